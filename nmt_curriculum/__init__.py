@@ -1,0 +1,1 @@
+"""Learn what to train on."""
