@@ -1,0 +1,29 @@
+"""Which device and number format to compute in."""
+
+import os
+
+import torch
+
+from data_prep.errors import InputError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def pick_device(cpu: bool = False) -> torch.device:
+    if not cpu and torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+    if not cpu and torch.backends.mps.is_available():
+        return torch.device("mps")
+    return torch.device("cpu")
+
+
+def pick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """``auto`` is bfloat16 where hardware multiplies it natively: emulated, it is far slower than float32."""
+    if precision == "fp16" and device.type == "cpu":
+        raise InputError("--fp16 needs a GPU. Leave it out on a CPU, or use --bf16.")
+    if precision != "auto":
+        return DTYPES[precision]
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    native = device.type == "cpu" and torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()
+    return torch.bfloat16 if native else torch.float32
