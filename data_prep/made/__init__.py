@@ -1,0 +1,1 @@
+"""Made corpora: a small German-English grammar, and noise of known kinds."""
