@@ -160,11 +160,15 @@ def heat_map(
     note: str = "",
     centre: float | None = None,
     number_format: str = ".3g",
+    limits: tuple[float, float] | None = None,
 ) -> Chart:
-    """``values`` has the shape (rows, columns). With ``centre``, values above it are blue and those below it red."""
+    """``values`` has the shape (rows, columns).
+
+    With ``centre``, values above it are blue and those below it red. Maps with equal ``limits`` share a colour scale.
+    """
     cells = np.asarray(values, dtype=float)
     finite = cells[np.isfinite(cells)]
-    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+    low, high = limits or ((finite.min(), finite.max()) if finite.size else (0.0, 1.0))
     if centre is not None:
         reach = max(high - centre, centre - low) or 1.0
         low, high = centre - reach, centre + reach
