@@ -101,7 +101,8 @@ VERBS = _table("""
     beschreiben beschreibt beschrieben describe described person/place/thing,
     drucken druckt gedruckt print printed text, werfen wirft geworfen throw threw thing/food,
     träumen träumt geträumt dream dreamed -, verzeihen verzeiht verziehen forgive forgave +person,
-    zeichnen zeichnet gezeichnet draw drew animal/thing/place""")
+    zeichnen zeichnet gezeichnet draw drew animal/thing/place
+""")
 
 # Singular, plural, and the English for the third person singular and for the rest.
 MODALS = _table("will wollen wants_to want_to, kann können can can, muss müssen must must, darf dürfen may may")

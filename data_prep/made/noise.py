@@ -11,8 +11,8 @@ Pair = tuple[str, str]
 KINDS = ("misaligned", "copy", "wrong-language", "shuffled", "truncated", "extended", "spliced")
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words, so two characters stand for a word.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}\s*|[^\s{_UNSPACED}]+\s*")
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}\s*|[^\s{UNSPACED}]+\s*")
 _FINAL_MARKS = ".!?…。！？؟।"
 _TRIES = 20
 
@@ -59,6 +59,8 @@ class NoiseMaker:
         if len(words) < 3:
             return ""
         kept = min(max(1, round(len(words) * self.random.uniform(0.3, 0.65))), len(words) - 1)
+        if kind != "spliced" and self.random.random() < 0.35:
+            words[-1], mark = re.sub(r"\S+", rf"\g<0>{mark}", words[-1]), ""  # the mark goes with its word
         if kind == "shuffled":
             changed = self.random.sample(words, len(words))
         elif kind == "truncated":
@@ -67,11 +69,7 @@ class NoiseMaker:
             others, _ = _split(other)
             middle = len(others) // 2
             changed = words[:kept] + others[middle:] if self.random.random() < 0.5 else others[:middle] + words[-kept:]
-        if changed == words:
-            return ""
-        if kind != "spliced" and self.random.random() < 0.25:
-            mark = ""
-        return "".join(changed).rstrip() + mark
+        return "" if changed == words else "".join(changed).rstrip() + mark
 
     def _encipher(self, sentence: str) -> str:
         letters = sorted({character for character in sentence if character.isalpha() and not character.isupper()})

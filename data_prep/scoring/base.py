@@ -58,7 +58,7 @@ def _imported_on_use(module: str, function: str) -> Fitter:
 
 
 FITTERS: dict[str, Fitter] = {
-    "default": _imported_on_use("simple", "fit_length"),
+    "default": _imported_on_use("default", "fit_default"),
     "embeddings": _imported_on_use("embeddings", "fit_embeddings"),
     "length": _imported_on_use("simple", "fit_length"),
     "rarity": _imported_on_use("simple", "fit_rarity"),

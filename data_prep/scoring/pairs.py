@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+SIDES = ("source", "target")
+
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges ``start .. start + length``, one after another."""
@@ -51,6 +53,10 @@ class Pairs:
     @classmethod
     def encode(cls, source: Sequence[str], target: Sequence[str], subwords: Any) -> "Pairs":
         return cls(Side.encode(source, subwords), Side.encode(target, subwords))
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.source, self.target
 
     def take(self, rows: np.ndarray) -> "Pairs":
         return Pairs(self.source.take(rows), self.target.take(rows))
