@@ -1,0 +1,18 @@
+"""``score``: a noise score for every pair, for those who only want to filter."""
+
+from data_prep.options import ScoreOptions
+
+Options = ScoreOptions
+
+
+def run(options: Options) -> None:
+    from data_prep.dropping import describe_dropped
+    from data_prep.scored import score
+    from nmt_curriculum.neural_scorers import NEURAL_FITTERS
+
+    record, is_new = score(options, NEURAL_FITTERS)
+    if not is_new:
+        print(f"{options.out} is already finished; nothing was changed")
+    meaning = "each the probability that the pair is noise" if record["calibrated"] else "higher is noisier"
+    print(f"{options.out}: {record['pairs']:,} scores in input order, {meaning}")
+    print(f"Dropped, and marked nan: {describe_dropped(record['dropped'])}")
