@@ -1,6 +1,8 @@
 """Which device and number format to compute in."""
 
+import ctypes
 import os
+import platform
 
 import torch
 
@@ -27,3 +29,11 @@ def pick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = device.type == "cpu" and torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()
     return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to fault them in again in the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

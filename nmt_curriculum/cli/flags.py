@@ -3,12 +3,14 @@
 A field is written ``name: Annotated[TYPE, "help", *spellings] = default``. A spelling that starts with ``-`` is a
 further flag; any other, such as ``"DATA"``, makes the field positional. ``Literal`` gives choices, ``tuple[T, ...]``
 takes several values, ``bool`` is a switch, and a field whose type is a dataclass contributes that class's flags.
+A last spelling ``"?VALUE"`` lets the flag stand bare, meaning that value.
 """
 
 import argparse
 import dataclasses
 import types
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
@@ -18,7 +20,9 @@ def _fields(options_class: Any) -> Iterator[tuple[dataclasses.Field[Any], Any, l
     """Each field with its type (less ``None``) and its annotations."""
     hints = get_type_hints(options_class, include_extras=True)
     for field in dataclasses.fields(options_class):
-        kind, *notes = get_args(hints[field.name]) if get_origin(hints[field.name]) is Annotated else [hints[field.name]]
+        kind, *notes = (
+            get_args(hints[field.name]) if get_origin(hints[field.name]) is Annotated else [hints[field.name]]
+        )
         if get_origin(kind) in (Union, types.UnionType):
             kind = next(member for member in get_args(kind) if member is not type(None))
         yield field, kind, notes
@@ -48,6 +52,8 @@ def add_flags(parser: argparse.ArgumentParser, options_class: Any, title: str | 
                 text += f" (default: {shown})"
             if kind is bool and field.default is not False:
                 settings["action"] = argparse.BooleanOptionalAction
+            if spellings and spellings[-1].startswith("?"):
+                settings.update(nargs="?", const=spellings.pop()[1:])
             settings["help"] = text.replace("%", "%%")
             if spellings and not spellings[0].startswith("-"):
                 group.add_argument(field.name, **{**settings, "metavar": spellings[0]})
@@ -64,5 +70,7 @@ def from_flat(options_class: type[T], values: dict[str, Any]) -> T:
             chosen[field.name] = from_flat(kind, values)
         elif field.name in values:
             value = values.pop(field.name)
+            if kind is Path and value is not None:
+                value = Path(value)
             chosen[field.name] = tuple(value) if isinstance(value, list) else value
     return options_class(**chosen)

@@ -56,6 +56,12 @@ def _refuse(message: str) -> None:
     raise InputError(f"{message}. See --help.")
 
 
+def log_to_stderr() -> None:
+    logging.basicConfig(format="%(message)s", stream=sys.stderr)
+    for package in ("nmt_curriculum", "data_prep", "agents"):
+        logging.getLogger(package).setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     name = next((name for name in COMMANDS if name.split() == words[: len(name.split())]), None)
@@ -64,9 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         asked = words[-1:] in (["-h"], ["--help"])
         print(_overview(group), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else 2
-    logging.basicConfig(format="%(message)s", stream=sys.stderr)
-    for package in ("nmt_curriculum", "data_prep", "agents"):
-        logging.getLogger(package).setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    log_to_stderr()
     try:
         _run(name, words[len(name.split()) :])
     except BrokenPipeError:

@@ -1,0 +1,5 @@
+from agents.policy import Policy
+
+
+class DQN(Policy):
+    pass

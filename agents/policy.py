@@ -1,0 +1,90 @@
+"""What a policy may look at, and what it answers."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.mixture import Mixture
+
+# The columns of ``View.features``. None depends on the corpus's scale or on a bin's place in the order.
+FEATURES = (
+    "alignment",  # cosine between the bin's gradient and the validation set's, smoothed over recent probes
+    "likelihood_gap",  # the bin's log-likelihood per token less the validation set's, in nats, smoothed likewise
+    "epochs",  # ln(1 + passes made over the bin)
+    "pace",  # ln(1 + passes that the whole budget would make over this bin alone)
+    "noise",  # the scorer's estimate of the bin's share of noise; 0.5 if there is none
+    "recent_share",  # the bin's share of recent training
+    "progress",  # the share of the budget that is spent; the same for every bin
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bin ``i`` holds the ranks ``edges[i]`` to ``edges[i + 1] - 1``.
+
+    The first ``scored`` ranks are sorted from clean to noisy. Any after them are whole corpora, each a bin.
+    """
+
+    edges: NDArray[np.int64]
+    scored: int
+    noise: NDArray[np.float64]  # per bin; nan where unknown
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.edges)
+
+    @property
+    def scored_bins(self) -> int:
+        return int(np.searchsorted(self.edges, self.scored))
+
+    def only(self, chosen: Any) -> Mixture:
+        """Every example of the ``chosen`` bins (an index or a mask) is equally likely."""
+        return Mixture.over(np.atleast_1d(self.edges[:-1][chosen]), np.atleast_1d(self.edges[1:][chosen]))
+
+    def cleanest(self, count: int) -> Mixture:
+        """The first ``count`` scored ranks, and all whole corpora, which have no score to filter by."""
+        return Mixture.over([0, self.scored], [max(1, count), self.edges[-1]])
+
+
+class View(Protocol):
+    """The state of training. Observations are computed when asked for, so a policy pays only for what it uses."""
+
+    @property
+    def progress(self) -> float: ...
+
+    def features(self) -> NDArray[np.float32]:
+        """(bins, len(FEATURES))."""
+
+    def prototypes(self) -> NDArray[np.float32]:
+        """The sentence log-likelihoods of a fixed batch of typical examples from every bin."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    mixture: Mixture
+    notes: dict[str, Any] = field(default_factory=dict)  # plain values for the run's log
+
+
+class Policy:
+    """Subclasses implement ``choose``; those that learn set ``wants_reward`` and implement the rest."""
+
+    wants_reward = False
+    decisions = 60  # how many a run should have, where the budget allows
+    last_stage = 0.0  # the progress at which the schedule's last stage begins; patience counts from there
+
+    def choose(self, view: View) -> Choice:
+        raise NotImplementedError
+
+    def learn(self, reward: float, view: View) -> None:
+        """Called after the chosen updates, with the gain in validation log-likelihood, in nats per token."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""The default learner: a plain PyTorch transformer whose weights convert both ways with fairseq's."""

@@ -1,0 +1,114 @@
+"""The few operations that are much faster written by hand than left to autograd and the defaults."""
+
+import random
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+CPU_LOGITS_PER_CHUNK = 2**19  # stays in a core's cache
+GPU_LOGITS_PER_CHUNK = 2**27
+MIN_CHUNK_ROWS = 256
+
+
+class _Regroup(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, index: Tensor, inverse: Tensor) -> Tensor:
+        context.inverse = inverse
+        return rows.index_select(0, index)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient.contiguous().index_select(0, context.inverse), None, None
+
+
+def regroup(rows: Tensor, index: Tensor, inverse: Tensor) -> Tensor:
+    """``rows[index]``, whose gradient is a gather by ``inverse`` instead of a scatter."""
+    return _Regroup.apply(rows, index, inverse)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, dropout: float = 0.0) -> Tensor:
+    """Scaled dot-product attention over tensors of shape (groups, length, head width), with an additive mask."""
+    if queries.is_cuda:
+        return functional.scaled_dot_product_attention(queries[None], keys[None], values[None], mask[None], dropout)[0]
+    # On a CPU the fused kernel is no faster at these lengths, and six times slower in bfloat16.
+    weights = torch.baddbmm(mask, queries, keys.mT, alpha=queries.size(-1) ** -0.5).softmax(-1)
+    return torch.bmm(functional.dropout(weights, dropout) if dropout else weights, values)
+
+
+class Dropout:
+    """Dropout that, on a CPU, cuts its masks at random places from one long mask: drawing them costs a fifth of a step."""
+
+    PERIOD = 1_000_003
+
+    def __init__(self) -> None:
+        self._tapes: dict[tuple[float, torch.dtype], Tensor] = {}
+        self._offsets = random.Random(0)
+
+    def seed(self, seed: int) -> None:
+        self._offsets.seed(seed)
+
+    def _mask(self, like: Tensor, rate: float) -> Tensor:
+        tape = self._tapes.get((rate, like.dtype))
+        if tape is None or len(tape) < self.PERIOD + like.numel():
+            kept = torch.rand(self.PERIOD, generator=torch.Generator().manual_seed(0)) >= rate
+            tape = (kept / (1 - rate)).to(like.dtype).repeat(like.numel() // self.PERIOD + 2)
+            self._tapes[rate, like.dtype] = tape
+        start = self._offsets.randrange(self.PERIOD)
+        return tape[start : start + like.numel()].view_as(like)
+
+    def __call__(self, values: Tensor, rate: float) -> Tensor:
+        if not rate:
+            return values
+        return values * self._mask(values, rate) if values.is_cpu else functional.dropout(values, rate)
+
+
+def _chunks(hidden: Tensor, vocabulary: int) -> list[slice]:
+    logits = CPU_LOGITS_PER_CHUNK if hidden.is_cpu else GPU_LOGITS_PER_CHUNK
+    rows = max(1, logits // vocabulary // MIN_CHUNK_ROWS) * MIN_CHUNK_ROWS
+    return [slice(start, start + rows) for start in range(0, len(hidden), rows)]
+
+
+@torch.no_grad()
+def token_log_likelihoods(hidden: Tensor, table: Tensor, labels: Tensor) -> Tensor:
+    """``hidden`` may have filler rows after the last label."""
+    padded = functional.pad(labels, (0, len(hidden) - len(labels)))[:, None]
+    chunks = _chunks(hidden, len(table))
+    picked = [(hidden[rows] @ table.T).log_softmax(-1, dtype=torch.float32).gather(1, padded[rows]) for rows in chunks]
+    return torch.cat(picked)[: len(labels), 0]
+
+
+@torch.no_grad()
+def loss_and_gradients(
+    hidden: Tensor, table: Tensor, labels: Tensor, smoothing: float, scale: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """fairseq's label-smoothed cross-entropy, by chunks, so that the logits are never stored.
+
+    Returns the smoothed and the unsmoothed loss, summed, and the smoothed one's gradients by ``hidden`` and by
+    ``table``, times ``scale``.
+    """
+    count, vocabulary = len(labels), len(table)
+    spread = smoothing / (vocabulary - 1)
+    weights = functional.pad(hidden.new_full((count, 1), scale), (0, 0, 0, len(hidden) - count))
+    weighted = hidden * weights
+    wide = torch.float32 if hidden.dtype == torch.float16 else None  # float16 cannot hold small probabilities
+    by_hidden, by_table = torch.empty_like(hidden), torch.zeros_like(table)
+    label_probabilities, label_logits = [], []
+    for rows in _chunks(hidden, vocabulary):
+        logits = hidden[rows] @ table.T
+        errors = logits.softmax(-1, dtype=wide)
+        # Flat indices, since gather and scatter convert a whole bfloat16 tensor on a CPU.
+        places = labels[rows] + vocabulary * torch.arange(len(labels[rows]), device=labels.device)
+        label_probabilities.append(errors.take(places))
+        label_logits.append(logits.take(places))
+        on_label = (label_probabilities[-1].float() - (1 - smoothing)).to(errors.dtype)
+        (errors.sub_(spread) if smoothing else errors).view(-1).index_copy_(0, places, on_label)
+        errors = errors.to(hidden.dtype)
+        torch.mm(errors, table, out=by_hidden[rows])
+        by_table.addmm_(errors.T, weighted[rows])
+    nll = -torch.cat(label_probabilities).float().clamp_(min=1e-37).log().sum()
+    log_partitions = nll + torch.cat(label_logits).float().sum()
+    all_logits = hidden[:count].sum(0, dtype=torch.float32) @ table.sum(0, dtype=torch.float32)
+    smoothed = (1 - smoothing - spread) * nll + spread * (vocabulary * log_partitions - all_logits)
+    return torch.stack([smoothed, nll]), by_hidden.mul_(weights), by_table

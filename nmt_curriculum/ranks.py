@@ -1,0 +1,77 @@
+"""Data-parallel helpers that do nothing in a single process."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+import torch.distributed as distributed
+from numpy.typing import NDArray
+
+
+def joined() -> bool:
+    return distributed.is_available() and distributed.is_initialized()
+
+
+def rank() -> int:
+    return distributed.get_rank() if joined() else 0
+
+
+def world_size() -> int:
+    return distributed.get_world_size() if joined() else 1
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[None]:
+    """Join the ranks that torchrun started. Host tensors always travel by Gloo, so sharing one never stalls a GPU."""
+    if joined() or int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def add_up(tensor: torch.Tensor) -> torch.Tensor:
+    """Replace ``tensor`` by its sum over the ranks."""
+    if joined():
+        distributed.all_reduce(tensor)
+    return tensor
+
+
+def add_up_array(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return add_up(torch.from_numpy(values)).numpy()
+
+
+def from_first_rank(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rank 0's vector, whose length the other ranks need not know."""
+    size = int(add_up_array(np.array([0.0 if rank() else float(len(values))]))[0])
+    return add_up_array(np.zeros(size) if rank() else values.astype(np.float64))
+
+
+def gather_lines(lines: list[str]) -> list[list[str]]:
+    """Every rank's lines, by rank. They travel as JSON, since torch's own way would unpickle them."""
+    if not joined():
+        return [lines]
+    mine = np.frombuffer(json.dumps(lines).encode(), dtype=np.uint8)
+    ends = np.cumsum(add_up_array(np.eye(world_size())[rank()] * len(mine))).astype(np.int64)
+    everyone = np.zeros(ends[-1], dtype=np.uint8)
+    everyone[ends[rank()] - len(mine) : ends[rank()]] = mine
+    return [json.loads(part.tobytes()) for part in np.split(add_up(torch.from_numpy(everyone)).numpy(), ends[:-1])]
+
+
+def barrier() -> None:
+    add_up(torch.zeros(1))
+
+
+def broadcast(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Overwrite every rank's tensors with rank 0's."""
+    for tensor in tensors.values() if joined() else []:
+        distributed.broadcast(tensor, 0)
+    return tensors

@@ -1,0 +1,53 @@
+"""Translating with a saved model."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from data_prep.codec import Codec
+from data_prep.dictionary import EOS
+from nmt_curriculum.batches import Ints, Sentences
+from nmt_curriculum.checkpoint import load_checkpoint, load_learner
+from nmt_curriculum.learner import Hypothesis, Learner
+from nmt_curriculum.options import HardwareOptions, SearchOptions
+
+logger = logging.getLogger(__name__)
+
+
+def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
+    tokens = np.concatenate([*(part.tokens[:-1] for part in parts), [EOS]])
+    scores = np.concatenate([*(part.token_scores[:-1] for part in parts), [parts[-1].token_scores[-1] if parts else 0]])
+    return Hypothesis(tokens, float(np.mean([part.score for part in parts] or 0)), scores)
+
+
+def translate_ids(
+    learner: Learner, sources: Sequence[Ints], search: SearchOptions, longest: int
+) -> list[list[Hypothesis]]:
+    """Hypotheses for every source. An empty one gives an empty one; one over ``longest`` is translated in parts."""
+    step = max(1, longest - 1)
+    parts = [[np.append(ids[:-1][at : at + step], EOS) for at in range(0, len(ids) - 1, step)] for ids in sources]
+    if count := sum(len(own) > 1 for own in parts):
+        logger.warning("%d lines have over %d subwords, and are translated in parts.", count, longest)
+    flat = [part for own in parts for part in own]
+    found = iter(learner.translate(Sentences.of(flat), search) if flat else [])
+    return [next(found) if len(own) == 1 else [_joined([next(found)[0] for _ in own])] for own in parts]
+
+
+class Translator:
+    """``Translator(path).translate(["Ein Hund rennt."])``. A checkpoint carries its subwords, so no data is needed."""
+
+    def __init__(self, path: str | Path, hardware: HardwareOptions | None = None) -> None:
+        state = load_checkpoint(Path(path))
+        self.codec = Codec.from_state_dict(state["codec"])
+        self.learner = load_learner(state, hardware or HardwareOptions())
+        self.longest: int = state["setup"]["max_source_positions"]
+        self.post_process: str | None = state["setup"]["remove_bpe"]
+
+    def hypotheses(self, sources: Sequence[Ints], search: SearchOptions) -> list[list[Hypothesis]]:
+        return translate_ids(self.learner, sources, search, self.longest)
+
+    def translate(self, lines: Sequence[str], search: SearchOptions | None = None) -> list[str]:
+        found = self.hypotheses(self.codec.encode(list(lines), "source"), search or SearchOptions())
+        return [self.codec.decode(best.tokens, "target", self.post_process) for best, *_ in found]
