@@ -43,12 +43,15 @@ def fetch(url: str, path: Path, sha256: str) -> Path:
     logger.info("Downloading %s", url)
     with atomic_path(path) as scratch:
         try:
-            with urlopen(url, timeout=60) as response, scratch.open("wb") as file:
-                with tqdm(total=response.length, unit="B", unit_scale=True, disable=None, leave=False) as progress:
-                    for block in _blocks(response):
-                        progress.update(file.write(block))
-                        if file.tell() > MOST_BYTES:
-                            break
+            with (
+                urlopen(url, timeout=60) as response,
+                scratch.open("wb") as file,
+                tqdm(total=response.length, unit="B", unit_scale=True, disable=None, leave=False) as progress,
+            ):
+                for block in _blocks(response):
+                    progress.update(file.write(block))
+                    if file.tell() > MOST_BYTES:
+                        break
         except (OSError, HTTPException) as error:
             raise InputError(
                 f"Could not download {url}: {error}. Check the network, or save the file as {path}."

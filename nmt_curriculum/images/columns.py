@@ -1,0 +1,148 @@
+"""Files with a value for each training image: scores or labels, one a line or as a column of a table."""
+
+import csv
+import logging
+import math
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data_prep.errors import InputError
+from data_prep.lines import read_lines
+from nmt_curriculum.images.dataset import ImageSet
+
+logger = logging.getLogger(__name__)
+
+_NAME_KEYS = ("image", "file", "filename", "path")
+_USUAL_COLUMNS = {"score": ("score", "cscore"), "label": ("label", "class")}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    line: int
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def _read_rows(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with its line number. The first line shows the delimiter."""
+    lines = list(read_lines(path, encoding))
+    first = next((line for line in lines if line.strip()), "")
+    reader = csv.reader(lines, delimiter=max("\t;,", key=first.count), skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Save it as CSV.") from None
+    return [(line, row) for line, row in rows if any(row)]
+
+
+def _pick_column(path: Path, header: Sequence[str], kind: str, asked: str | None) -> int:
+    candidates = [name for name in header if name and name not in (*_NAME_KEYS, "index")]
+    usual = [name for name in _USUAL_COLUMNS[kind] if name in header][:1]
+    chosen = [asked.lower()] if asked else usual or candidates
+    if len(chosen) != 1 or header.count(chosen[0]) != 1:
+        raise InputError(f"{path} has the columns {', '.join(header)}. Name one of them with --{kind}-column.")
+    return header.index(chosen[0])
+
+
+def _positions(names: Sequence[str], by_number: bool) -> dict[str, int]:
+    """Every spelling of a key that fits one training image alone."""
+    stems = [posixpath.splitext(posixpath.basename(name))[0] for name in names]
+    if by_number:
+        numbered = all(stem.isdecimal() for stem in stems) and len(set(map(int, stems))) == len(stems)
+        return {str(int(stem) if numbered else position): position for position, stem in enumerate(stems)}
+    spellings = [{name, posixpath.basename(name), stem} for name, stem in zip(names, stems, strict=True)]
+    counts = Counter(key for keys in spellings for key in keys)
+    return {key: position for position, keys in enumerate(spellings) for key in keys if counts[key] == 1}
+
+
+def _find(positions: dict[str, int], key: str) -> int | None:
+    """A path may start with more folders than the image's name has."""
+    parts = key.replace("\\", "/").split("/")
+    endings = ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
+    if (number := _number(key)) is not None and number.is_integer():
+        endings.append(str(int(number)))
+    return next((positions[ending] for ending in endings if ending in positions), None)
+
+
+def read_column(
+    path: Path, images: ImageSet, wanted: NDArray[np.int64], kind: str, column: str | None, encoding: str
+) -> list[Cell]:
+    """The cells for the ``wanted`` positions of the train split. ``kind`` is ``score`` or ``label``."""
+    train = images.splits["train"]
+    rows = _read_rows(path, encoding)
+    first = rows[0][1] if rows else []
+    has_header = bool(first) and all(_number(cell) is None for cell in first if len(first) == 1)
+    has_header &= not (len(first) == 1 and kind == "label" and first[0] in images.classes)
+    if len(first) > 1 and all(_number(cell) is not None for cell in first[1:]):
+        raise InputError(
+            f"{path}, line {rows[0][0]}: expected a header, such as index,{kind}, or one {kind} a line with a "
+            "decimal point."
+        )
+    header = [name.lower() for name in rows.pop(0)[1]] if has_header else [kind]
+    chosen = _pick_column(path, header, kind, column)
+    for line, row in rows:
+        if len(row) != len(header):
+            raise InputError(
+                f"{path}, line {line}: expected {len(header)} fields ({', '.join(header)}), got {len(row)}."
+            )
+    key = next((name for name in (*_NAME_KEYS, "index") if name in header), None)
+    sizes = f"{path} has {len(rows):,} {kind}s, but the train split has {len(train):,} images"
+    if key is None:
+        if len(rows) != len(train):
+            raise InputError(f"{sizes}. Give one for each image, or add an `image` or `index` column.")
+        found = dict(enumerate(rows))
+    else:
+        positions, found = _positions(train.names.tolist(), key == "index"), {}
+        for line, row in rows:
+            value = row[header.index(key)]
+            if (position := _find(positions, value)) is None:
+                hint = (
+                    f" {sizes}."
+                    if len(rows) > len(train)
+                    else f" Names look like {train.names[0]}; indices start at 0."
+                )
+                raise InputError(f"{path}, line {line}: the {key} {value!r} fits no single training image.{hint}")
+            if position in found:
+                raise InputError(f"{path}, line {line}: the {key} {value!r} is also on line {found[position][0]}.")
+            found[position] = line, row
+        if missing := [position for position in wanted.tolist() if position not in found]:
+            raise InputError(f"{sizes}: {len(missing):,} that are needed lack one, such as {train.names[missing[0]]}.")
+    return [Cell(found[position][1][chosen], found[position][0]) for position in wanted.tolist()]
+
+
+def as_scores(path: Path, cells: Sequence[Cell]) -> NDArray[np.float64]:
+    values = [_number(cell.text) for cell in cells]
+    for cell, value in zip(cells, values, strict=True):
+        if value is None or not math.isfinite(value):
+            raise InputError(f"{path}, line {cell.line}: {cell.text!r} is not a score. Write a number such as 0.25.")
+    if len(set(values)) == 1:
+        raise InputError(f"Every score in {path} is {values[0]}, which orders nothing. Check --score-column.")
+    return np.array(values, dtype=np.float64)
+
+
+def as_labels(path: Path, cells: Sequence[Cell], classes: Sequence[str]) -> NDArray[np.int64]:
+    """A label is a class's name or, unless the names are numbers themselves, its position from 0."""
+    numbers = {name: number for number, name in enumerate(classes)}
+    if not any(name.isdecimal() for name in classes):
+        numbers |= {str(number): number for number in range(len(classes))}
+    labels = []
+    for cell in cells:
+        if (label := numbers.get(cell.text, numbers.get(cell.text.removesuffix(".0")))) is None:
+            raise InputError(
+                f"{path}, line {cell.line}: {cell.text!r} is not one of the {len(classes)} classes "
+                f"({', '.join(classes[:5])}, ...), by name or by number from 0."
+            )
+        labels.append(label)
+    return np.array(labels, dtype=np.int64)
