@@ -44,6 +44,19 @@ def split_prefix(path: Path, name: str, languages: tuple[str, str], side: SideNa
     return backward if Path(f"{backward}.idx").exists() and not Path(f"{forward}.idx").exists() else forward
 
 
+def open_split(path: Path, name: str, languages: tuple[str, str]) -> Split | None:
+    prefixes = [split_prefix(path, name, languages, side) for side in SIDES]
+    if not all(Path(f"{prefix}.idx").exists() for prefix in prefixes):
+        return None
+    source, target = map(IndexedTokens, prefixes)
+    if len(source) != len(target):
+        raise InputError(
+            f"{source.prefix}.idx has {len(source):,} sentences, but {target.prefix}.idx has {len(target):,}. "
+            "Encode sides that match line for line."
+        )
+    return Split(source, target)
+
+
 def read_manifest(path: Path) -> dict[str, Any]:
     if not (path / MANIFEST).is_file():
         if (path / WORK).exists() and (path / TEXT).exists():
@@ -79,7 +92,7 @@ class Corpus:
         self.scored = max(entry.stop for entry in self.bins if not entry.whole)
         self.order = np.asarray(np.load(path / manifest["order"], mmap_mode="r"))
         self.ranked_scores = np.asarray(np.load(path / manifest["ranked_scores"], mmap_mode="r"))
-        self._splits: dict[str, Split] = {}
+        self._splits: dict[str, Split | None] = {}
 
     @classmethod
     def open(cls, path: Path | str) -> "Corpus":
@@ -103,17 +116,18 @@ class Corpus:
         model = (self.path / SPM_MODEL).read_bytes() if self.manifest["sentencepiece"] else None
         return Codec(source, target, model, self.manifest["remove_bpe"])
 
+    def _split(self, name: str) -> Split | None:
+        if name not in self._splits:
+            self._splits[name] = open_split(self.path, name, self.languages)
+        return self._splits[name]
+
     def has_split(self, name: str) -> bool:
-        return all(Path(f"{split_prefix(self.path, name, self.languages, side)}.idx").exists() for side in SIDES)
+        return self._split(name) is not None
 
     def split(self, name: str) -> Split:
-        if name not in self._splits:
-            if not self.has_split(name):
-                present = ", ".join(filter(self.has_split, SPLITS))
-                raise InputError(f"{self.path} has no split {name!r}. It has {present}.")
-            sides = (IndexedTokens(split_prefix(self.path, name, self.languages, side)) for side in SIDES)
-            self._splits[name] = Split(*sides)
-        return self._splits[name]
+        if (split := self._split(name)) is None:
+            raise InputError(f"{self.path} has no split {name!r}. It has {', '.join(filter(self.has_split, SPLITS))}.")
+        return split
 
     def raw(self, name: str, side: SideName) -> list[str] | None:
         """The text of ``valid`` or ``test`` as it was given, one line for each sentence of the split."""

@@ -26,7 +26,7 @@ class IndexedTokens:
     """The sentences of one side of a split. Each ends in the end-of-sentence id."""
 
     def __init__(self, prefix: Path | str) -> None:
-        self._prefix = prefix
+        self.prefix = prefix
         index, data = Path(f"{prefix}.idx"), Path(f"{prefix}.bin")
         with index.open("rb") as stream:
             magic, version, code, count = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size))
@@ -56,7 +56,7 @@ class IndexedTokens:
 
     def __reduce__(self) -> tuple[type, tuple[Path | str]]:
         """A copy maps the same files instead of reading them into memory."""
-        return type(self), (self._prefix,)
+        return type(self), (self.prefix,)
 
 
 def write_indexed(prefix: Path | str, parts: Iterable[tuple[np.ndarray, np.ndarray]], vocabulary_size: int) -> None:

@@ -167,10 +167,12 @@ class DataBinOptions:
     ] = None
     validpref: Annotated[Path | None, "raw text of its validation split, for a true BLEU"] = None
     testpref: Annotated[Path | None, "raw text of its test split, for a true BLEU"] = None
-    trustedpref: Annotated[tuple[Path, ...], "raw clean pairs that fit the scorer"] = ()
+    trustedpref: Annotated[tuple[Path, ...], "clean pairs that fit the scorer, without subword marks"] = ()
+    max_length: Annotated[int, "leave out training pairs with a side of more symbols, counting the end symbol"] = 1024
     workers: Annotated[int | None, "processes (default: OMP_NUM_THREADS, or else every core)"] = None
 
     def __post_init__(self) -> None:
+        _at_least("--max-length", self.max_length, 2)
         _at_least("--workers", self.workers, 1)
 
 

@@ -43,11 +43,11 @@ class Scored:
 def work_folder(work: Path, *also_temporary: Path) -> Iterator[None]:
     """Bad input leaves nothing behind. Any other stop, and any refusal once chunks are finished, keeps the work."""
     with exclusive(work):
-        resumed = any(work.glob("chunk-*"))
+        resumed = any(work.rglob("chunk-*"))
         try:
             yield
         except InputError as error:
-            if not resumed and not isinstance(error, BinningError):
+            if not resumed and not (isinstance(error, BinningError) and any(work.glob("[!.]*"))):
                 for folder in (*also_temporary, work):
                     shutil.rmtree(folder, ignore_errors=True)
             raise

@@ -3,11 +3,10 @@
 import io
 import logging
 import string
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from sentencepiece import SentencePieceNormalizer, SentencePieceProcessor, SentencePieceTrainer, set_min_log_level
 
 from data_prep.codec import Codec
 from data_prep.dictionary import Dictionary
@@ -33,11 +32,16 @@ def sample_size(vocabulary_size: int) -> int:
     return min(max(20_000, 5 * vocabulary_size), 500_000)
 
 
-def _normalisation_rules() -> str:
+def _normaliser() -> SentencePieceNormalizer:
     """Spaces and control characters only. The usual NFKC would also rewrite …, ½ and ，, which BLEU then misses."""
-    spaces = [code for code in range(0x3001) if chr(code).isspace() and code != 0x20] + [0x2581]
-    unprinted = [code for code in (*range(1, 0x20), *range(0x7F, 0xA0), 0xFEFF) if code not in spaces]
-    return "".join([f"{code:X}\t20\n" for code in spaces] + [f"{code:X}\t\n" for code in unprinted])
+    rules = dict.fromkeys(map(chr, (*range(1, 0x20), *range(0x7F, 0xA0), 0xFEFF)), "")
+    rules.update(
+        {space: " " for space in map(chr, range(0x3001)) if space != " " and (space.isspace() or space == "▁")}
+    )
+    set_min_log_level(2)
+    return SentencePieceNormalizer(
+        norm_map=list(rules.items()), add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
+    )
 
 
 def _alphabet(text: list[str], trusted: list[str]) -> set[str]:
@@ -58,34 +62,31 @@ def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: 
     alphabet = _alphabet(text, trusted)
     wanted = size or max(default_size(pairs), -(-2 * len(alphabet) // 1000) * 1000)
     model = io.BytesIO()
-    with tempfile.TemporaryDirectory() as folder:
-        rules = Path(folder, "rules.tsv")
-        rules.write_text(_normalisation_rules(), encoding="ascii", newline="\n")
-        try:
-            SentencePieceTrainer.train(
-                sentence_iterator=iter(text),
-                model_writer=model,
-                model_type="bpe",
-                vocab_size=wanted,
-                hard_vocab_limit=False,
-                character_coverage=_COVERAGE,
-                required_chars="".join(sorted(alphabet)),
-                byte_fallback=wanted >= _BYTES_FROM_SIZE and wanted >= len(alphabet) + 512,
-                normalization_rule_tsv=str(rules),
-                bos_id=0,
-                pad_id=1,
-                eos_id=2,
-                unk_id=3,
-                num_threads=1,
-                minloglevel=2,
-            )
-        except (RuntimeError, ValueError) as error:
-            if wanted < len(alphabet) + 20:
-                raise InputError(
-                    f"--vocab-size {wanted} leaves no room for the text's {len(alphabet)} characters. "
-                    f"Give at least {len(alphabet) + 20}, or leave it unset."
-                ) from None
-            raise InputError(f"No subwords can be learned from this text: {error}") from None
+    try:
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(text),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=wanted,
+            hard_vocab_limit=False,
+            character_coverage=_COVERAGE,
+            required_chars="".join(sorted(alphabet)),
+            byte_fallback=wanted >= _BYTES_FROM_SIZE and wanted >= len(alphabet) + 512,
+            normalizer=_normaliser(),
+            bos_id=0,
+            pad_id=1,
+            eos_id=2,
+            unk_id=3,
+            num_threads=1,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        if wanted < len(alphabet) + 20:
+            raise InputError(
+                f"--vocab-size {wanted} leaves no room for the text's {len(alphabet)} characters. "
+                f"Give at least {len(alphabet) + 20}, or leave it unset."
+            ) from None
+        raise InputError(f"No subwords can be learned from this text: {error}") from None
     learned = len(SentencePieceProcessor(model_proto=model.getvalue()))
     if learned < wanted:
         logger.info(f"Subwords: the text fills only {learned:,} of {wanted:,} joint BPE symbols, so that is the size")

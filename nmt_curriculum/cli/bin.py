@@ -1,0 +1,13 @@
+"""``bin``: other bins or scores for prepared data, or the first ones for a fairseq data-bin."""
+
+from data_prep.options import RebinOptions
+
+Options = RebinOptions
+
+
+def run(options: Options) -> None:
+    from data_prep.rebin import rebin
+    from data_prep.summary import summarise
+    from nmt_curriculum.neural_scorers import NEURAL_FITTERS
+
+    print(summarise(rebin(options, NEURAL_FITTERS)))
