@@ -43,6 +43,7 @@ class Job:
 
     key: str
     call: Callable[[], Any]
+    product: Path | None = None  # a file that the job leaves; once it is deleted, the job is no longer finished
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def run_jobs(jobs: Iterable[Job], directory: Path, options: JobOptions, gpus: in
     with exclusive(directory), closing(pool):
         for job in jobs:
             stored = stored_outcome(directory, job.key)
-            if stored and stored.error is None:
+            if stored and stored.error is None and (job.product is None or job.product.exists()):
                 yield stored
                 continue
             pool.submit(job)

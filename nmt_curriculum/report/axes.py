@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+LONGEST_NAME = 34
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -42,7 +44,8 @@ class Axis:
     @classmethod
     def of_names(cls, names: Sequence[str], start: float, stop: float, most: int = 24) -> "Axis":
         """Name ``i`` is centred on the value ``i``. At most ``most`` of them are written."""
-        return cls(-0.5, len(names) - 0.5, start, stop, list(enumerate(names))[:: math.ceil(len(names) / most)])
+        short = [name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names]
+        return cls(-0.5, len(names) - 0.5, start, stop, list(enumerate(short))[:: math.ceil(len(names) / most)])
 
 
 def short_number(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nmt_curriculum.report.axes import Axis, short_number
+from nmt_curriculum.report.axes import LONGEST_NAME, Axis, short_number
 
 WIDTH, HEIGHT = 540, 290
 LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 16, 10, HEIGHT - 44
@@ -82,7 +82,7 @@ def _box(x: NDArray[np.float64], y: NDArray[np.float64], colour: str, hover: str
 
 
 def _room_for(names: Sequence[str]) -> float:
-    return min(WIDTH / 2, 32 + CHARACTER_WIDTH * max(map(len, names)))
+    return 32 + CHARACTER_WIDTH * min(LONGEST_NAME, max(map(len, names)))
 
 
 def line_chart(title: str, lines: Sequence[Line], x_label: str, y_label: str, note: str = "") -> Chart:

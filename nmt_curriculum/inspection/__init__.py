@@ -1,0 +1,1 @@
+"""What a run's policy did: its history, its stages, and the views of them that ``inspect`` gives."""
