@@ -121,7 +121,8 @@ def prepare(options: PrepareOptions, extra_scorers: Mapping[str, Fitter] | None 
         require_same(corpus.manifest["settings"], settings, path, remedy)
         logger.info(f"{path} is already prepared; nothing was changed")
         return corpus
-    if not (path / WORK).exists() and (found := [file for name in _OUR_NAMES for file in path.glob(name)]):
+    unfinished = (path / WORK).exists() and (path / TEXT).exists()
+    if not unfinished and (found := [file for name in _OUR_NAMES for file in path.glob(name)]):
         raise InputError(f"{found[0]} would be overwritten. Give a new or empty --destdir.")
     created = not path.exists()
     try:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,12 +99,14 @@ def stage(inputs: Inputs, options: CorpusOptions, held_out: np.ndarray, folder: 
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     store, screened, bounds = TextStore(folder), [], [0]
-    with tqdm(desc="Reading", unit=" pairs", unit_scale=True, leave=False, disable=None) as progress:
+    progress = tqdm(desc="Reading", unit=" pairs", unit_scale=True, leave=False, disable=None)
+    with progress, ThreadPoolExecutor(1) as compressor:
         for part, reading, column in parts:
             for block in (block for given in part for block in read_pairs(given, options.languages, reading, column)):
-                store.append(block.source, block.target)
+                stored = compressor.submit(store.append, block.source, block.target)
                 screened.append(screen(block, held_out))
                 scores.append(np.array(block.scores))
+                stored.result()
                 progress.update(len(block.source))
             bounds.append(sum(store.sizes))
     reasons, hashes = map(np.concatenate, zip(*screened, strict=True))

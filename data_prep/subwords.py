@@ -21,6 +21,12 @@ _LARGEST_SIZE = 32000
 _BYTES_FROM_SIZE = 4000  # below this, 256 byte symbols would cost more than the rare characters that they spell
 _COVERAGE = 0.9995
 _LEARNED_CHARACTERS = 1000  # of each sentence
+# Control characters and spaces only. The usual NFKC would also rewrite …, ½ and ，, which BLEU then misses.
+_REWRITTEN = {
+    **dict.fromkeys(map(chr, (*range(1, 0x20), *range(0x7F, 0xA0), 0xFEFF)), ""),
+    **dict.fromkeys("▁\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000", " "),
+    **dict.fromkeys(map(chr, range(0x2000, 0x200B)), " "),
+}
 
 
 def default_size(pairs: int) -> int:
@@ -32,18 +38,6 @@ def sample_size(vocabulary_size: int) -> int:
     return min(max(20_000, 5 * vocabulary_size), 500_000)
 
 
-def _normaliser() -> SentencePieceNormalizer:
-    """Spaces and control characters only. The usual NFKC would also rewrite …, ½ and ，, which BLEU then misses."""
-    rules = dict.fromkeys(map(chr, (*range(1, 0x20), *range(0x7F, 0xA0), 0xFEFF)), "")
-    rules.update(
-        {space: " " for space in map(chr, range(0x3001)) if space != " " and (space.isspace() or space == "▁")}
-    )
-    set_min_log_level(2)
-    return SentencePieceNormalizer(
-        norm_map=list(rules.items()), add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
-    )
-
-
 def _alphabet(text: list[str], trusted: list[str]) -> set[str]:
     """The characters that get a symbol: the common ones, and any that are ASCII or occur in trusted text."""
     counts = np.bincount(np.frombuffer("".join(text).encode("utf-32-le"), "<u4"))
@@ -51,7 +45,7 @@ def _alphabet(text: list[str], trusted: list[str]) -> set[str]:
     codes = codes[np.argsort(-counts[codes], kind="stable")]
     common = np.searchsorted(np.cumsum(counts[codes]), _COVERAGE * counts.sum()) + 1
     wanted = {*map(chr, codes[:common]), *string.printable, *"".join(trusted)}
-    return {character for character in wanted & set(map(chr, codes)) if character.isprintable()} - {" ", "▁"}
+    return (wanted & set(map(chr, codes))) - {" ", *_REWRITTEN}
 
 
 def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: int) -> bytes:
@@ -62,6 +56,10 @@ def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: 
     alphabet = _alphabet(text, trusted)
     wanted = size or max(default_size(pairs), -(-2 * len(alphabet) // 1000) * 1000)
     model = io.BytesIO()
+    set_min_log_level(2)
+    normaliser = SentencePieceNormalizer(
+        norm_map=list(_REWRITTEN.items()), add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
+    )
     try:
         SentencePieceTrainer.train(
             sentence_iterator=iter(text),
@@ -72,7 +70,7 @@ def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: 
             character_coverage=_COVERAGE,
             required_chars="".join(sorted(alphabet)),
             byte_fallback=wanted >= _BYTES_FROM_SIZE and wanted >= len(alphabet) + 512,
-            normalizer=_normaliser(),
+            normalizer=normaliser,
             bos_id=0,
             pad_id=1,
             eos_id=2,

@@ -99,12 +99,12 @@ def _header_line(head: list[str], delimiter: str, columns: Sequence[Column]) -> 
     """The line that names the columns, if nothing but titles and blank lines precede it."""
     for number, line in enumerate(head, 1):
         cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
-        found = [bool(column.matches(cells)) for column in columns]
-        if all(found[:2]) or any(
-            hit and not column.number and column.given for hit, column in zip(found, columns, strict=True)
-        ):
+        found = [column for column in columns if column.matches(cells)]
+        filled = sum(map(bool, cells))
+        # One name is enough, so that a header for other languages is refused instead of being read as a pair.
+        if len(found) > 1 or (filled >= min(len(columns), 2) and any(not column.number for column in found)):
             return number
-        if sum(map(bool, cells)) > 1 and not line.startswith("#"):
+        if filled > 1 and not line.startswith("#"):
             break
     return None
 
