@@ -65,8 +65,7 @@ def run_jobs(jobs: Iterable[Job], directory: Path, options: JobOptions, gpus: in
     each job from the results so far. Local workers share out the first ``gpus`` visible GPUs.
     """
     count = len(jobs) if isinstance(jobs, Sized) else None
-    pool = _Cluster(options, count) if options.scheduler else _Processes(options, count, gpus)
-    with exclusive(directory), closing(pool):
+    with exclusive(directory), closing(_open_pool(options, count, gpus)) as pool:
         for job in jobs:
             stored = stored_outcome(directory, job.key)
             if stored and stored.error is None and (job.product is None or job.product.exists()):
@@ -179,7 +178,7 @@ class _Processes:
 
     def close(self) -> None:
         for executor in self._executors.values():
-            executor.shutdown(kill_workers=True)
+            executor.shutdown(kill_workers=bool(self.running))
 
 
 class _Cluster:
@@ -190,7 +189,10 @@ class _Cluster:
             from distributed import Client, as_completed
         except ImportError:
             raise InputError("--scheduler needs Dask: pip install 'nmt-curriculum[dask]'") from None
-        self._client = Client(options.scheduler, set_as_default=False)
+        try:
+            self._client = Client(options.scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--scheduler {options.scheduler}: {error}. Give it as tcp://HOST:PORT.") from None
         self._finished = as_completed(loop=self._client.loop)
         # A known list of jobs is handed over whole, so that workers that join later find work.
         self._limit = options.workers or count
@@ -217,3 +219,7 @@ class _Cluster:
 
     def close(self) -> None:
         self._client.close()
+
+
+def _open_pool(options: JobOptions, count: int | None, gpus: int) -> _Cluster | _Processes:
+    return _Cluster(options, count) if options.scheduler else _Processes(options, count, gpus)

@@ -56,7 +56,7 @@ def _pin(options: CompareOptions, corpus: Corpus) -> None:
 
 def _train_all(options: CompareOptions, runs: list[TrainOptions]) -> dict[str, str]:
     """Returns the error of each run that failed."""
-    jobs = [Job(f"{run.policy} seed {run.seed}", partial(train, run), run.save_dir / rundir.SUMMARY) for run in runs]
+    jobs = [Job(f"{run.policy}-seed{run.seed}", partial(train, run), run.save_dir / rundir.SUMMARY) for run in runs]
     finished = {job.key for job in jobs if job.product and job.product.exists()}
     if len(finished) == len(jobs):
         logger.info("All %d runs in %s are finished.", len(jobs), options.out)

@@ -112,8 +112,8 @@ def _agent_blocks(found: Inspection) -> Iterator[Block]:
     if any("q_values" in record for record in history.records):
         yield from _q_charts(history)
     if found.sway:
-        note = "How much the choice depends on each observation, averaged over the run."
-        yield bar_chart("What sways the choice", found.sway, "sway", note=note)
+        note = "How far the Q-values move against one another when all bins are made to look alike in it."
+        yield bar_chart("What sways the choice", found.sway, "mean shift in Q", note=note)
     if np.isfinite(rewards := history.column("reward")).any():
         note = "The gain in validation log-likelihood over each decision."
         yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", "nats per token", note)

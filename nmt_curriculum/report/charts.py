@@ -85,6 +85,11 @@ def _room_for(names: Sequence[str]) -> float:
     return 32 + CHARACTER_WIDTH * min(LONGEST_NAME, max(map(len, names)))
 
 
+def _rows(names: Sequence[str]) -> Axis:
+    height = float(np.clip(BOTTOM - TOP, 15 * len(names), 44 * len(names)))
+    return Axis.of_names(names, TOP, TOP + height, most=len(names))
+
+
 def line_chart(title: str, lines: Sequence[Line], x_label: str, y_label: str, note: str = "") -> Chart:
     tables = []
     for line in lines:
@@ -138,7 +143,7 @@ def bar_chart(
     whiskers = [(errors or {}).get(name) or 0.0 for name in names]
     ends = [values[name] + side * whisker for name, whisker in zip(names, whiskers, strict=True) for side in (-1, 1)]
     x = Axis.covering([0, *ends], _room_for(names), RIGHT, pad=0.04)
-    y = Axis.of_names(names, TOP, TOP + 26 * len(names), most=len(names))
+    y = _rows(names)
     shapes = []
     for row, ((name, value), whisker) in enumerate(zip(values.items(), whiskers, strict=True)):
         if np.isfinite(value):
@@ -175,7 +180,7 @@ def heat_map(
     stops = _INTENSITY if centre is None else _DIVERGING
     left = _room_for(rows)
     x = Axis.of_names(columns, left, RIGHT, most=max(1, int((RIGHT - left) / (_room_for(columns) - 24))))
-    y = Axis.of_names(rows, TOP, max(BOTTOM, TOP + 15 * len(rows)), most=len(rows))
+    y = _rows(rows)
     shapes = []
     for row, column in np.argwhere(np.isfinite(cells)):
         fraction, text = (cells[row, column] - low) / (high - low or 1), format(cells[row, column], number_format)

@@ -88,7 +88,7 @@ def test_a_run_that_was_extended_by_hand_is_pointed_out(compare, out, tiny_data,
 
 def test_a_failing_baseline_leaves_the_others_reported(compare, out, capsys):
     assert compare(out, policies=["fixed:1,2", *POLICIES], seeds="1") == 2
-    assert "fixed:1,2 seed 1 failed" in capsys.readouterr().out
+    assert "fixed:1,2-seed1 failed" in capsys.readouterr().out
     assert [policy["policy"] for policy in report(out)["policies"]] == POLICIES
 
 

@@ -130,6 +130,12 @@ def test_a_dask_cluster_finishes_every_job_though_a_worker_is_killed_midway(tmp_
     assert starts == [(tmp_path / f"started-{index}").read_text() for index in range(5)]
 
 
+def test_a_malformed_scheduler_address_is_refused(tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="tcp://HOST:PORT"):
+        results([Job("a", int)], tmp_path, scheduler="tpc://127.0.0.1:0")
+
+
 def test_a_damaged_record_is_named(tmp_path):
     (tmp_path / "a.json").write_text('{"format_version": 1, "ke')
     with pytest.raises(InputError, match=r"a\.json is damaged"):
