@@ -75,6 +75,7 @@ class Policy:
 
     wants_reward = False
     decisions = 60  # how many a run should have, where the budget allows
+    shortest_interval = 10  # updates; more where observing is costly
     last_stage = 0.0  # the progress at which the schedule's last stage begins; patience counts from there
 
     def choose(self, view: View) -> Choice:

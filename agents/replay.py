@@ -1,4 +1,4 @@
-"""The parts of Q-learning that both agents share: n-step transitions and a buffer to replay them from."""
+"""Q-learning's memory: n-step transitions and a buffer to replay them from."""
 
 from typing import Any
 
@@ -10,17 +10,19 @@ from torch import Tensor
 class Replay:
     """Transitions as named tensors of equal length; the oldest give way."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, columns: dict[str, Tensor] | None = None) -> None:
         self.capacity = capacity
-        self.columns: dict[str, Tensor] = {}
+        self.columns = dict(columns or {})
 
     def __len__(self) -> int:
         return len(self.columns["reward"]) if self.columns else 0
 
     def add(self, transition: dict[str, Any]) -> None:
-        for name, value in transition.items():
-            row = torch.as_tensor(value)[None]
-            self.columns[name] = torch.cat([self.columns.get(name, row[:0]), row])[-self.capacity :]
+        self.extend({name: torch.as_tensor(value)[None] for name, value in transition.items()})
+
+    def extend(self, rows: dict[str, Tensor]) -> None:
+        for name, column in rows.items():
+            self.columns[name] = torch.cat([self.columns.get(name, column[:0]), column])[-self.capacity :]
 
     def sample(self, count: int, rng: np.random.Generator) -> dict[str, Tensor]:
         rows = torch.from_numpy(rng.integers(len(self), size=count))

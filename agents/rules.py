@@ -19,6 +19,7 @@ class FollowProbes(Policy):
     """Train on the bins whose gradient agrees with the validation set's nearly as well as the best bin's does."""
 
     MARGIN = 0.05
+    shortest_interval = 40
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins

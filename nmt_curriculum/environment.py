@@ -23,7 +23,7 @@ from nmt_curriculum.options import Setup
 from nmt_curriculum.signals import Signals, finite
 
 FEATURE_BOUND = 20.0
-SHORTEST_INTERVAL, LONGEST_INTERVAL = 10, 500
+LONGEST_INTERVAL = 500
 RECENT_DECISIONS = 2  # the time constant of ``recent_share``
 
 Observation = NDArray[np.float32]
@@ -69,7 +69,7 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         self.setup = resolve((setup or Setup()).changed(**flags), self.corpus, ranks.world_size())
         check_data(self.setup, self.corpus)
         self.budget = self.setup.budget.max_update or 0
-        self.interval = self.interval_for(Policy.decisions)
+        self.interval = self.interval_for(Policy)
         self.pairs = RankedPairs(self.corpus, with_trusted)
         self.bins = self.pairs.bins
         self.learner = make_learner(self.setup, self.corpus.codec)
@@ -81,10 +81,10 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         self.action_space = box if actions == "box" else discrete
         self.observation_space = gymnasium.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (count * len(FEATURES),))
 
-    def interval_for(self, decisions: int) -> int:
-        """Updates between decisions, for a policy that wants this many in a run."""
-        fitting = min(LONGEST_INTERVAL * Policy.decisions // decisions, math.ceil(self.budget / decisions))
-        return self.setup.curriculum.decision_interval or max(SHORTEST_INTERVAL, fitting)
+    def interval_for(self, policy: Policy | type[Policy]) -> int:
+        """Updates between the policy's decisions."""
+        fitting = math.ceil(min(LONGEST_INTERVAL * Policy.decisions, self.budget) / policy.decisions)
+        return self.setup.curriculum.decision_interval or max(policy.shortest_interval, fitting)
 
     def restart(self, seed: int) -> None:
         self.learner.reset(seed)
@@ -136,6 +136,13 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         earlier, self.tally.likelihood = self.tally.likelihood, self.signals.reward_likelihood()
         return 0.0 if earlier is None else self.tally.likelihood - earlier
 
+    def train_on(self, mixture: Mixture) -> float:
+        """A whole decision; returns its reward."""
+        self.begin(mixture)
+        while self.tally.updates < self.decision_end:
+            self.update()
+        return self.reward()
+
     def features(self) -> Observation:
         if self.tally.probed_at != self.tally.updates:
             self.signals.probe()
@@ -175,10 +182,7 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self.progress >= 1:
             raise gymnasium.error.ResetNeeded("The budget is spent: call reset.")
-        self.begin(self.mixture_of(action))
-        while self.tally.updates < self.decision_end:
-            self.update()
-        reward = self.reward()
+        reward = self.train_on(self.mixture_of(action))
         return self.features().ravel(), reward, self.progress >= 1, False, self._info()
 
     def _info(self) -> dict[str, Any]:

@@ -19,9 +19,14 @@ def generate(
     search: SearchOptions | None = None,
     hardware: HardwareOptions | None = None,
     post_process: str | None = None,
+    fairseq_flags: tuple[str, ...] = (),
 ) -> Iterator[str]:
     """S, T, H, D and P lines in input order, with scores as base-2 logs, and last the line with BLEU."""
-    corpus, translator, search = Corpus.open(data), Translator(checkpoint, hardware), search or SearchOptions()
+    corpus, translator, search = (
+        Corpus.open(data),
+        Translator(checkpoint, hardware, fairseq_flags),
+        search or SearchOptions(),
+    )
     check_vocabulary(checkpoint, translator.codec, corpus.codec)
     if not corpus.has_split(subset):
         raise InputError(f"{data} has no {subset} split. Choose another --gen-subset, or prepare the data with one.")
@@ -37,7 +42,8 @@ def generate(
             bits = hypothesis.score / math.log(2)
             yield f"H-{number}\t{bits}\t{text if post_process else corpus.codec.pieces(hypothesis.tokens, 'target')}"
             yield f"D-{number}\t{bits}\t{text}"
-            yield f"P-{number}\t{' '.join(f'{value:.4f}' for value in (hypothesis.token_scores / math.log(2)).tolist())}"
+            token_bits = (hypothesis.token_scores / math.log(2)).tolist()
+            yield f"P-{number}\t{' '.join(f'{value:.4f}' for value in token_bits)}"
     metric = bleu_metric(corpus.target_lang)
     result = metric.corpus_score(outputs, [references])
     yield f"Generate {subset} with beam={search.beam}: {result} {metric.get_signature()}"

@@ -190,6 +190,19 @@ class TrainOptions:
 
 
 @dataclass(frozen=True)
+class TeachOptions:
+    data: Annotated[tuple[Path, ...], "prepared corpora, taken in turn", "DATA"]
+    out: Annotated[Path, "the agent's file; teaching that was stopped goes on from it"]
+    episodes: Annotated[int, "training runs to learn from; unset, one for each corpus"] = 0
+    tries: Annotated[int, "mixtures to try from the same state at each decision"] = 4
+    seed: Annotated[int, "seed of the agent and of the first episode"] = 1
+    setup: Setup = field(default_factory=Setup)
+
+    def __post_init__(self) -> None:
+        _check_ranges(self, positive=("tries",))
+
+
+@dataclass(frozen=True)
 class SearchOptions:
     beam: Annotated[int, "beam size"] = 5
     nbest: Annotated[int, "hypotheses to give for each sentence"] = 1

@@ -3,6 +3,7 @@
 Every rank calls these together; they share the work and get the same answers.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def _first_batch(pairs: Batch, tokens: float) -> Batch:
 def _prototype_ranks(corpus: Corpus, edges: Ints) -> Ints:
     """From each bin, the pairs whose score is nearest to the bin's mean."""
     chosen = []
-    for number, (start, stop) in enumerate(zip(edges[:-1], edges[1:], strict=True)):
+    for number, (start, stop) in enumerate(itertools.pairwise(edges)):
         middle = (start + stop) // 2
         if stop <= corpus.scored:
             middle = start + np.searchsorted(

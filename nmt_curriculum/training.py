@@ -40,7 +40,7 @@ def build_policy(spec: str, env: CurriculumEnv, seed: int) -> Policy:
     names = tuple(one["name"] for one in env.pairs.described)
     context = Context(env.bins, seed, env.setup.curriculum, names, len(env.signals.prototype_batch), env.planned_pairs)
     policy = make_policy(spec, context)
-    env.interval = env.interval_for(policy.decisions)
+    env.interval = env.interval_for(policy)
     return policy
 
 
@@ -155,7 +155,7 @@ def _summarise(run: Run) -> dict[str, Any]:
             write_text(run.directory / f"{name}.hyp", "".join(f"{line}\n" for line in lines))
     if run.writes:
         if isinstance(run.policy, DQN):
-            save_agent(run.directory / rundir.AGENT, run.policy.agent())
+            save_agent(run.directory / rundir.AGENT, run.policy.saved())
         write_json(run.directory / rundir.SUMMARY, summary)
     return summary
 

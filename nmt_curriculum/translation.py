@@ -38,10 +38,12 @@ def translate_ids(
 class Translator:
     """``Translator(path).translate(["Ein Hund rennt."])``. A checkpoint carries its subwords, so no data is needed."""
 
-    def __init__(self, path: str | Path, hardware: HardwareOptions | None = None) -> None:
+    def __init__(
+        self, path: str | Path, hardware: HardwareOptions | None = None, fairseq_flags: tuple[str, ...] = ()
+    ) -> None:
         state = load_checkpoint(Path(path))
         self.codec = Codec.from_state_dict(state["codec"])
-        self.learner = load_learner(state, hardware or HardwareOptions())
+        self.learner = load_learner(state, hardware or HardwareOptions(), fairseq_flags)
         self.longest: int = state["setup"]["max_source_positions"]
         self.post_process: str | None = state["setup"]["remove_bpe"]
 

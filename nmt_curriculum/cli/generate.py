@@ -24,6 +24,7 @@ class Options:
     quiet: Annotated[bool, "give only the last line"] = False
     search: SearchOptions = field(default_factory=SearchOptions)
     hardware: HardwareOptions = field(default_factory=HardwareOptions)
+    fairseq_flags: tuple[str, ...] = ()  # such as --user-dir, for a model of the fairseq backend
 
 
 def run(options: Options) -> None:
@@ -31,7 +32,15 @@ def run(options: Options) -> None:
     from nmt_curriculum.generation import generate
 
     lines = list(
-        generate(options.data, options.path, options.gen_subset, options.search, options.hardware, options.remove_bpe)
+        generate(
+            options.data,
+            options.path,
+            options.gen_subset,
+            options.search,
+            options.hardware,
+            options.remove_bpe,
+            options.fairseq_flags,
+        )
     )
     text = "".join(f"{line}\n" for line in (lines[-1:] if options.quiet else lines))
     if options.results_path:

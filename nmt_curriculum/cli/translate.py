@@ -18,6 +18,7 @@ class Options:
     buffer_size: Annotated[int, f"lines to read before translating; unset, {BUFFER_LINES}, or 1 from a terminal"] = 0
     search: SearchOptions = field(default_factory=SearchOptions)
     hardware: HardwareOptions = field(default_factory=HardwareOptions)
+    fairseq_flags: tuple[str, ...] = ()  # such as --user-dir, for a model of the fairseq backend
 
 
 def run(options: Options) -> None:
@@ -26,7 +27,7 @@ def run(options: Options) -> None:
 
     if options.search.nbest > 1:
         raise InputError("translate gives one line for each input line. For --nbest, use generate.")
-    translator = Translator(options.path, options.hardware)
+    translator = Translator(options.path, options.hardware, options.fairseq_flags)
     if options.input:
         lines = read_lines(options.input, options.encoding)
     else:

@@ -23,7 +23,11 @@ OWN_ARCHITECTURES: dict[str, dict[str, Any]] = {
 ARCHITECTURES: dict[str, dict[str, Any]] = {
     **OWN_ARCHITECTURES,
     "transformer": {},
-    "transformer_tiny": _sized(64, 64, 2, 2, 2),
+    "transformer_tiny": {
+        name: size
+        for name, size in _sized(64, 64, 2, 2, 2).items()
+        if not name.startswith(("decoder_embed", "decoder_ffn"))
+    },
     "transformer_iwslt_de_en": _sized(512, 1024, 4, 6, 6),
     "transformer_wmt_en_de": {},
     "transformer_vaswani_wmt_en_de_big": {**_BIG, "dropout": 0.3},

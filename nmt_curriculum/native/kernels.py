@@ -38,7 +38,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, dropout:
 
 
 class Dropout:
-    """Dropout that, on a CPU, cuts its masks at random places from one long mask: drawing them costs a fifth of a step."""
+    """On a CPU, where random numbers are slow to draw, masks are cut at random places from one long mask."""
 
     PERIOD = 1_000_003
 

@@ -120,7 +120,7 @@ def _candidates(
 
 @torch.inference_mode()
 def beam_search(model: Transformer, sources: Sentences, search: SearchOptions, longest: int) -> list[list[Hypothesis]]:
-    """As in fairseq, a sentence is done once ``beam`` hypotheses have ended, each among the best ``beam`` of its step."""
+    """As in fairseq, a sentence is done once ``beam`` hypotheses have ended among the best ``beam`` of a step."""
     table = model.table("output")
     device, beam = table.device, min(search.beam, (len(table) - 1) // 2)
     decoder = _Decoder(model, sources, beam)

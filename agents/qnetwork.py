@@ -1,0 +1,67 @@
+"""The value of training on a set of bins. Weights are shared across bins, so one network serves any corpus."""
+
+import torch
+from torch import Tensor, nn
+
+from agents.policy import FEATURES
+
+HIDDEN = 32
+# A state has one row per bin: its features, then its share of the corpus.
+ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES)
+SIZE = len(FEATURES)
+
+
+def weights_of(states: Tensor, members: Tensor) -> Tensor:
+    """(N, K, F) states and (N, A, K) sets of bins -> each bin's share when every example of a set is equally likely."""
+    sizes = members * states[:, None, :, SIZE]
+    return sizes / sizes.sum(-1, keepdim=True)
+
+
+def _inputs(states: Tensor) -> Tensor:
+    """Each bin's features on a scale near 1, with how it compares to the best bin."""
+    alignment, gap, epochs = states[..., ALIGNMENT], states[..., GAP], states[..., EPOCHS]
+    best = alignment.amax(1, keepdim=True)
+    columns = [
+        alignment * 2,
+        (alignment - best) / (best.abs() + 0.1),
+        gap.asinh(),
+        (gap - gap.amax(1, keepdim=True).clamp(max=0)).clamp(max=0).asinh(),
+        epochs / 2,
+        (epochs - epochs.amax(1, keepdim=True)) / 2,
+        states[..., NOISE] * 2 - 1,
+        states[..., PROGRESS] * 2 - 1,
+    ]
+    return torch.stack(columns, -1)
+
+
+def _layers(*sizes: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(sizes[0], sizes[1]), nn.SiLU(), nn.Linear(sizes[1], sizes[2]))
+
+
+class QNetwork(nn.Module):
+    """Duelling: a value of the state, from the bins that were lately trained on, plus the advantage of a mixture."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.describe = _layers(_inputs(torch.zeros(1, 1, SIZE + 1)).size(-1), HIDDEN, HIDDEN)
+        self.value = _layers(2 * HIDDEN, HIDDEN, 1)
+        self.advantage = _layers(2 * HIDDEN + 2, HIDDEN, 1)
+
+    def forward(self, states: Tensor, members: Tensor, liking: Tensor | None = None) -> Tensor:
+        """(N, A) values. ``liking`` is what one run has learned of each of its bins beyond their features."""
+        bins, weights = self.describe(_inputs(states)), weights_of(states, members)
+        recent = states[:, None, :, RECENT] @ bins
+        chosen = weights @ bins
+        passes = 1 / (members / states[:, None, :, PACE].expm1().clamp(min=1e-3)).sum(-1, keepdim=True)
+        novelty = (weights - states[:, None, :, RECENT]).clamp(min=0).sum(-1, keepdim=True)
+        advantage = self.advantage(torch.cat([chosen, recent.expand_as(chosen), passes.log1p() / 2, novelty], -1))
+        values = (self.value(torch.cat([recent, bins.mean(1, keepdim=True)], -1)) + advantage)[..., 0]
+        return values if liking is None else values + weights @ liking
+
+    @torch.no_grad()
+    def actions(self, states: Tensor, liking: Tensor | None = None) -> Tensor:
+        """(N, 2K - 1, K): each bin alone, then the 2, 3, ... K bins that are worth most alone, together."""
+        count = states.size(1)
+        alone = torch.eye(count).expand(len(states), -1, -1)
+        places = self(states, alone, liking).argsort(dim=1, descending=True, stable=True).argsort(1)
+        return torch.cat([alone, (places[:, None] <= torch.arange(1, count)[:, None]).float()], 1)
