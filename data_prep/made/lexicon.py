@@ -116,7 +116,8 @@ POSSESSIVES = _table("mein my, dein your, unser our, sein his")
 
 # Parts of French sentences, for pairs in the wrong language.
 FRENCH = [
-    _table("""Le_facteur, Ma_voisine, Un_vieux_pêcheur, La_petite_fille, Notre_professeur, Le_boulanger, Elle, Son_frère,
+    _table("""
+        Le_facteur, Ma_voisine, Un_vieux_pêcheur, La_petite_fille, Notre_professeur, Le_boulanger, Elle, Son_frère,
         Une_jeune_femme, Le_médecin, Mon_cousin, Cet_enfant"""),
     _table("cherche, regarde, achète, a_trouvé, apporte, veut_vendre, a_oublié, dessine, choisit, doit_cacher"),
     _table("""une_pomme_verte, les_clés, un_beau_livre, la_vieille_voiture, deux_chaises, un_chapeau_noir, le_journal,

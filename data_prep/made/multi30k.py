@@ -1,19 +1,12 @@
 """Multi30k (Elliott et al. 2016, 2017) from its publisher, with made noise. It is for research and education only."""
 
 import gzip
-import hashlib
-import logging
 import random
 from collections.abc import Mapping
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
-from data_prep.atomic import atomic_path
-from data_prep.errors import InputError
+from data_prep.download import cache_directory, fetch
 from data_prep.made.corpus import add_noise, write_corpus
-
-logger = logging.getLogger(__name__)
 
 BASE_URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 CHECKSUMS = {
@@ -25,30 +18,11 @@ CHECKSUMS = {
     "test_2016_flickr.de.gz": "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8",
     "test_2016_flickr.en.gz": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
 }
-_MOST_BYTES = 20_000_000  # each file is under 1 MB
-
-
-def fetch(name: str, cache: Path, base_url: str, checksum: str) -> bytes:
-    """The file's bytes, downloaded only if the cache lacks a sound copy."""
-    path, url = cache / name, f"{base_url.rstrip('/')}/{name}"
-    if path.is_file() and hashlib.sha256(content := path.read_bytes()).hexdigest() == checksum:
-        return content
-    logger.info("Downloading %s", url)
-    try:
-        with urlopen(url, timeout=60) as response:
-            content = response.read(_MOST_BYTES)
-    except (OSError, HTTPException) as error:
-        raise InputError(f"Could not download {url}: {error}. Check the network, or save the file as {path}.") from None
-    if (found := hashlib.sha256(content).hexdigest()) != checksum:
-        raise InputError(f"{url} has SHA-256 {found}, not {checksum}. Try again, or save a sound copy as {path}.")
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
-    return content
 
 
 def write_multi30k_corpus(
     directory: Path,
-    cache: Path,
+    cache: Path | None = None,
     noise: float = 0.6,
     seed: int = 1,
     trusted: int = 1000,
@@ -56,10 +30,10 @@ def write_multi30k_corpus(
     checksums: Mapping[str, str] = CHECKSUMS,
 ) -> None:
     """Write the layout of ``write_made_corpus``. The trusted pairs are taken out of the training set."""
-    lines = {
-        name.removesuffix(".gz"): gzip.decompress(fetch(name, cache, base_url, checksum)).decode().rstrip().split("\n")
-        for name, checksum in checksums.items()
-    }
+    folder, lines = cache or cache_directory() / "multi30k", {}
+    for name, checksum in checksums.items():
+        content = fetch(f"{base_url.rstrip('/')}/{name}", folder / name, checksum).read_bytes()
+        lines[name.removesuffix(".gz")] = gzip.decompress(content).decode().rstrip().split("\n")
     train, valid, test = (
         list(zip(lines[f"{split}.de"], lines[f"{split}.en"], strict=True))
         for split in ("train", "val", "test_2016_flickr")

@@ -8,12 +8,24 @@ from data_prep.errors import InputError
 
 Pair = tuple[str, str]
 
-KINDS = ("misaligned", "copy", "wrong-language", "shuffled", "truncated", "extended", "spliced")
+KINDS = (
+    "misaligned",
+    "copy",
+    "wrong-language",
+    "shuffled",
+    "truncated",
+    "extended",
+    "spliced",
+    "gapped",
+    "mixed",
+    "garbled",
+)
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words, so two characters stand for a word.
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}\s*|[^\s{UNSPACED}]+\s*")
 _FINAL_MARKS = ".!?…。！？؟।"
+_DEBRIS = "0123456789#%&*+/<=>@_|~§¤\ufffd"
 _TRIES = 20
 
 
@@ -42,12 +54,12 @@ class NoiseMaker:
         side = int(self.random.random() < self.target_share)
         for _ in range(_TRIES):
             other = self.random.choice(self.pool)[side]
-            text = pair[1 - side] if kind == "copy" else self._rewrite(pair[side], other, kind)
+            text = pair[1 - side] if kind == "copy" else self._rewrite(pair[side], pair[1 - side], other, kind)
             if text and text != pair[side]:
                 return (pair[0], text) if side else (text, pair[1])
         return None
 
-    def _rewrite(self, sentence: str, other: str, kind: str) -> str:
+    def _rewrite(self, sentence: str, opposite: str, other: str, kind: str) -> str:
         if kind == "misaligned":
             return other
         if kind == "wrong-language":
@@ -55,21 +67,34 @@ class NoiseMaker:
         if kind == "extended":
             space = " " if " " in sentence + other else ""
             return space.join(self.random.sample([sentence, other], 2))
+        if kind == "garbled":
+            return self._garble(sentence, opposite + other)
         words, mark = _split(sentence)
         if len(words) < 3:
             return ""
         kept = min(max(1, round(len(words) * self.random.uniform(0.3, 0.65))), len(words) - 1)
-        if kind != "spliced" and self.random.random() < 0.35:
+        if kind in ("shuffled", "truncated") and self.random.random() < 0.35:
             words[-1], mark = re.sub(r"\S+", rf"\g<0>{mark}", words[-1]), ""  # the mark goes with its word
         if kind == "shuffled":
             changed = self.random.sample(words, len(words))
         elif kind == "truncated":
             changed = words[:kept]
+        elif kind == "gapped":
+            start = self.random.randrange(kept)
+            changed = words[:start] + words[start + len(words) - kept :]
         else:
-            others, _ = _split(other)
+            others, _ = _split(opposite if kind == "mixed" else other)
             middle = len(others) // 2
             changed = words[:kept] + others[middle:] if self.random.random() < 0.5 else others[:middle] + words[-kept:]
         return "" if changed == words else "".join(changed).rstrip() + mark
+
+    def _garble(self, sentence: str, alphabet: str) -> str:
+        letters = list(sentence)
+        for place in self.random.sample(
+            range(len(letters)), max(1, round(len(letters) * self.random.uniform(0.08, 0.25)))
+        ):
+            letters[place] = self.random.choice(alphabet if self.random.random() < 0.8 else _DEBRIS)
+        return "".join(letters).strip()
 
     def _encipher(self, sentence: str) -> str:
         letters = sorted({character for character in sentence if character.isalpha() and not character.isupper()})

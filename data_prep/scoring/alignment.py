@@ -13,11 +13,11 @@ from data_prep.scoring.counts import FOLDS, FoldCounts, KeyIndex, mix, tally
 from data_prep.scoring.pairs import SIDES
 from data_prep.scoring.words import DIGITS, Words
 
-ROUNDS = 3
-FIT_CELLS = 9_000_000  # word pairs in the sentence pairs that the lexicon is fitted on
+ROUNDS = 2
+FIT_CELLS = 10_000_000  # word pairs in the sentence pairs that the lexicon is fitted on
 FIT_LENGTH = 60
 LONGEST = 160  # later words are not aligned, since the cost grows with the square of the length
-_BLOCK_CELLS = 100_000  # small enough to stay in the processor's cache
+_BLOCK_CELLS = 300_000
 _WIDTHS = np.array([4, 6, 8, 10, 12, 14, 16, 19, 23, 28, 36, 48, 64, 96, LONGEST])
 
 
@@ -49,7 +49,7 @@ class _Padded:
         steps = np.arange(lengths.max())[:, None]
         where = words.starts[rows] + np.minimum(steps, lengths - 1)
         present = (steps < lengths).astype(np.float32)
-        places = ((steps + 0.5) / lengths).astype(np.float32)
+        places = ((steps + 0.5) / lengths).clip(max=1).astype(np.float32)
         arrays = words.stems[where], rarity[where] * present, bound[where] * present
         return cls(where, present, lengths.astype(np.float32), places, *arrays)
 
@@ -132,7 +132,7 @@ class Lexicon:
             keys = source.stems[:, None] ^ mix(target.stems, 3)
             same = source.stems[:, None] == target.stems
             distances = np.abs(source.places[:, None] - target.places)
-            nearness = 1.5 - 1.3 * np.minimum(distances, 1)
+            nearness = 1.45 - 1.3 * distances
             # How much likelier the two words are together than apart. Names and numbers translate as themselves.
             lifts = self.counts.get(keys, source_words.folds[rows])
             lifts += same * np.float32(0.5)
@@ -150,8 +150,8 @@ class Lexicon:
         for block in self._align(source, target):
             linked = block.links.sum((0, 1)) + 0.5
             features = {
-                "displacement": (block.links * block.distances).sum((0, 1)) / linked,
-                "links in step": (block.links[1:, 1:] * block.links[:-1, :-1]).sum((0, 1)) / linked,
+                "displacement": np.einsum("stp,stp->p", block.links, block.distances) / linked,
+                "links in step": np.einsum("stp,stp->p", block.links[1:, 1:], block.links[:-1, :-1]) / linked,
             }
             for axis, words in enumerate((source, target)):
                 features |= {f"{SIDES[axis]} {name}": value for name, value in _describe(block, axis, words).items()}

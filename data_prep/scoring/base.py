@@ -53,15 +53,15 @@ class Evidence:
 Fitter = Callable[[ScorerOptions, Evidence], Scorer]
 
 
-def _imported_on_use(module: str, function: str) -> Fitter:
-    return lambda options, evidence: getattr(import_module(f"data_prep.scoring.{module}"), function)(options, evidence)
+def imported_on_use(module: str, function: str) -> Fitter:
+    return lambda options, evidence: getattr(import_module(module), function)(options, evidence)
 
 
 FITTERS: dict[str, Fitter] = {
-    "default": _imported_on_use("default", "fit_default"),
-    "embeddings": _imported_on_use("embeddings", "fit_embeddings"),
-    "length": _imported_on_use("simple", "fit_length"),
-    "rarity": _imported_on_use("simple", "fit_rarity"),
+    "default": imported_on_use("data_prep.scoring.default", "fit_default"),
+    "embeddings": imported_on_use("data_prep.scoring.embeddings", "fit_embeddings"),
+    "length": imported_on_use("data_prep.scoring.simple", "fit_length"),
+    "rarity": imported_on_use("data_prep.scoring.simple", "fit_rarity"),
 }
 
 

@@ -24,7 +24,7 @@ class KeyIndex:
     def __init__(self, keys: np.ndarray) -> None:
         ordered = np.sort(keys)
         self.keys = np.concatenate([np.zeros(1, np.uint32), ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-        self.mask = (1 << (6 * len(self.keys)).bit_length()) - 1
+        self.mask = (1 << (4 * len(self.keys)).bit_length()) - 1
         self.slots = np.zeros(self.mask + 1, np.int32)
         waiting = np.arange(1, len(self.keys))
         places = self.keys[1:].astype(np.intp) & self.mask
@@ -39,8 +39,8 @@ class KeyIndex:
 
     def find(self, keys: np.ndarray) -> np.ndarray:
         flat = keys.ravel()
-        numbers = self.slots.take(flat & self.mask)
-        waiting = np.flatnonzero((self.keys.take(numbers) != flat) & (numbers != 0))
+        numbers = self.slots.take(flat & self.mask, mode="wrap").astype(np.intp)
+        waiting = np.flatnonzero((self.keys.take(numbers, mode="wrap") != flat) & (numbers != 0))
         step = 0
         while len(waiting):
             step += 1
@@ -59,8 +59,10 @@ def tally(numbers: np.ndarray, folds: np.ndarray, weights: np.ndarray | None, si
 class FoldCounts:
     def __init__(self, keys: np.ndarray, folds: np.ndarray, weights: np.ndarray | None = None) -> None:
         self.index = KeyIndex(keys)
-        self.counts = tally(self.index.find(keys), folds, weights, len(self.index))
-        self.total = float(self.counts[:, 0].sum()) + 1
+        counts = tally(self.index.find(keys), folds, weights, len(self.index))
+        self.total = float(counts[:, 0].sum()) + 1
+        whole = weights is None and counts.max() < 2**16
+        self.counts = counts.astype(np.uint16) if whole else counts  # every worker holds a copy
 
     def get(self, keys: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        return self.counts.take(self.index.find(keys) * FOLDS + folds)
+        return self.counts.take(self.index.find(keys) * FOLDS + folds, mode="wrap").astype(np.float32, copy=False)

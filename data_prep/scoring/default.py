@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 from data_prep.made.noise import KINDS, NoiseMaker
 from data_prep.scoring.base import Evidence, ScorerOptions
 from data_prep.scoring.features import Features, as_matrix, plausible
-from data_prep.scoring.network import Network, softmax
+from data_prep.scoring.likeness import Likeness
+from data_prep.scoring.network import Network, sigmoid, softmax
 from data_prep.scoring.pairs import Pairs
 from data_prep.scoring.words import Words
 
@@ -21,50 +22,16 @@ logger = logging.getLogger(__name__)
 
 TRUSTED_PAIRS = 20_000  # more are not used
 TEACHING_PAIRS = 2000  # good pairs from each of the trusted text and the corpus
-CORRUPTIONS = 9000
+CORRUPTIONS = 11_000
 SURVEYED_PAIRS = 10_000
 STEPS = (400, 250, 250)
 FEWEST_GOOD_PAIRS = 100  # with fewer to learn from, scores are a ranking and no more
-DOMAIN_RANGE = 0.04  # the most that being unlike the trusted text adds to a score
+TRUSTED_WEIGHT = 4.0  # against a pair of the corpus, whose label is a guess
 _CHUNK = 20_000
 
 CLASSES = ("clean", *KINDS)
-_LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated")  # the subtle kinds need more examples
-
-
-def _sigmoid(values: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -values))
-
-
-@dataclass(frozen=True)
-class Domain:
-    """How unlike the trusted text a pair's subwords are (Moore and Lewis 2010), among pairs of its length."""
-
-    log_odds: np.ndarray  # (vocabulary,)
-    trend: np.ndarray  # slope and intercept against log length
-    scale: float
-
-    @classmethod
-    def fit(cls, trusted: Pairs, corpus: Pairs, clean: np.ndarray, vocabulary: int) -> "Domain":
-        inside, outside = (
-            sum(np.bincount(side.ids, minlength=vocabulary) for side in pairs.sides) for pairs in (trusted, corpus)
-        )
-        expected = outside * inside.sum() / outside.sum()
-        log_odds = np.log((expected + 2) / (inside + 2))
-        raw, length = cls._measure(log_odds, corpus)
-        design = np.stack([length, np.ones(len(length))], 1)
-        trend = np.linalg.lstsq(design * np.sqrt(clean)[:, None], raw * np.sqrt(clean), rcond=None)[0]
-        return cls(log_odds, trend, float(np.sqrt(np.average((raw - design @ trend) ** 2, weights=clean))) + 1e-6)
-
-    @staticmethod
-    def _measure(log_odds: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-        lengths = pairs.source.lengths + pairs.target.lengths
-        return sum(np.add.reduceat(log_odds[side.ids], side.starts) for side in pairs.sides) / lengths, np.log(lengths)
-
-    def distance(self, pairs: Pairs) -> np.ndarray:
-        """From 0 to 1."""
-        raw, length = self._measure(self.log_odds, pairs)
-        return _sigmoid((raw - self.trend[0] * length - self.trend[1]) / self.scale)
+# The subtle kinds need more examples.
+_LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated", "spliced")
 
 
 @dataclass(frozen=True)
@@ -72,7 +39,7 @@ class DefaultScorer:
     features: Features
     network: Network
     shift: np.ndarray  # (classes,) log of each class's share in the corpus over its share in teaching
-    domain: Domain
+    likeness: Likeness
     shares: dict[str, float]  # the estimated share of each class in the corpus
     calibrated: bool
 
@@ -85,15 +52,17 @@ class DefaultScorer:
         return scores
 
     def _score(self, pairs: Pairs) -> np.ndarray:
-        logits = self.network.logits(as_matrix(self.features.measure(pairs, self.features.words(pairs)))) + self.shift
+        words = self.features.words(pairs)
+        measured = as_matrix(self.features.measure(pairs, words))
+        logits = self.network.logits(measured) + self.shift
         log_odds = np.logaddexp.reduce(logits[:, 1:], axis=1) - logits[:, 0]
-        noise = _sigmoid(log_odds)
+        noise = sigmoid(log_odds)
         # The last hundredth below 1 is spent slowly, or float32 would tie all the pairs that are plainly noise.
-        return noise * (1 - 0.01 * _sigmoid(-log_odds / 8)) + (1 - noise) * DOMAIN_RANGE * self.domain.distance(pairs)
+        return noise * (1 - 0.01 * sigmoid(-log_odds / 8)) + (1 - noise) * self.likeness.penalty(pairs, words, measured)
 
 
-def _corrupt(good: Pairs, words: list[Words], features: Features, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """The features and classes of corruptions of good pairs.
+def _corrupt(good: Pairs, words: list[Words], features: Features, evidence: Evidence) -> tuple[np.ndarray, ...]:
+    """The features, classes and originals' rows of corruptions of good pairs.
 
     A corruption keeps its original's folds and borrows only from pairs of the same folds, so the counts behind its
     features have seen none of its text. Sorting by length makes the borrowed text as long as an aligner's mistakes.
@@ -117,7 +86,7 @@ def _corrupt(good: Pairs, words: list[Words], features: Features, evidence: Evid
     rows = np.flatnonzero(np.minimum(pairs.source.lengths, pairs.target.lengths) > 0)
     pairs, origin = pairs.take(rows), np.array(origins, int)[rows]
     measured = features.measure(pairs, features.words(pairs, [side.folds[origin] for side in words]))
-    return as_matrix(measured), np.array(classes, int)[rows]
+    return as_matrix(measured), np.array(classes, int)[rows], origin
 
 
 def _estimate_shares(logits: np.ndarray, taught: np.ndarray) -> np.ndarray:
@@ -130,59 +99,76 @@ def _estimate_shares(logits: np.ndarray, taught: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
-@threadpool_limits.wrap(1)
-def fit_default(options: ScorerOptions, evidence: Evidence) -> DefaultScorer:
-    random = np.random.default_rng(evidence.seed)
-    corpus = evidence.sample.take(random.permutation(len(evidence.sample)))
-    given = evidence.trusted or corpus.take(np.arange(0))
-    trusted = given.take(random.permutation(len(given))[:TRUSTED_PAIRS])
-    features = Features(evidence, trusted + corpus, len(trusted))
-
-    teachers = trusted.take(np.arange(min(len(trusted), TEACHING_PAIRS)))
-    survey = corpus.take(np.arange(min(len(corpus), SURVEYED_PAIRS)))
-    known = teachers + survey
-    words = features.words(known)
-    named = features.measure(known, words)
-    measured = as_matrix(named)
-    surveyed = measured[len(teachers) :]
-    seeds = len(teachers) + np.flatnonzero(plausible(named)[len(teachers) :])
-    good = np.concatenate([np.arange(len(teachers)), seeds[:TEACHING_PAIRS]])
-    calibrated = len(good) >= FEWEST_GOOD_PAIRS
-    if not calibrated:
+def _first_good_pairs(named: dict[str, np.ndarray], trusted: int) -> np.ndarray:
+    """Rows of the trusted pairs, which come first, and of those of the corpus that pass plain rules."""
+    passed = plausible(named)
+    good = np.concatenate([np.arange(trusted), trusted + np.flatnonzero(passed[trusted:])[:TEACHING_PAIRS]])
+    if len(good) < FEWEST_GOOD_PAIRS:
         logger.warning(
             "Only %d pairs are trusted or look like translations, so the scores are a rough ranking and not "
             "probabilities. Give a few hundred good pairs with --trustedpref.",
             len(good),
         )
-        good = good if len(good) else np.arange(min(len(known), TEACHING_PAIRS))
-    elif not len(trusted):
+    elif not trusted:
         logger.info(
             "No trusted text: the scorer starts from %d pairs of the corpus that are in the right languages, fluent, "
             "of like length and word-aligned.",
             len(good),
         )
-    corrupted, classes = _corrupt(known.take(good), [side.take(good) for side in words], features, evidence)
+    return good
 
-    examples = np.concatenate([measured, corrupted])
-    labels = np.zeros((len(examples), len(CLASSES)))
-    labels[good, 0] = 1
-    labels[len(measured) + np.arange(len(classes)), classes] = 1
+
+def _self_train(
+    examples: np.ndarray, labels: np.ndarray, survey: slice, random: np.random.Generator
+) -> tuple[Network, np.ndarray, np.ndarray]:
+    """The classifier, and each class's share in the corpus and in its teaching. ``survey`` gives the corpus's rows."""
     network = Network(examples, len(CLASSES), random)
     for steps in STEPS:
         network.train(examples, labels, steps, random)
         taught = (labels.sum(0) + 1) / labels.sum()
-        logits = network.logits(surveyed)
+        logits = network.logits(examples[survey])
         shares = _estimate_shares(logits, taught)
-        shift = np.log(shares / taught)
-        posterior = softmax(logits + shift)
-        clean = posterior[:, 0]
-        labels[len(teachers) : len(measured)] = posterior * min(1, 1.5 * TEACHING_PAIRS / (clean.sum() + 1))
-        logger.debug("%s", shares.round(3))
+        posterior = softmax(logits + np.log(shares / taught))
+        labels[survey] = posterior * min(1, 1.5 * TEACHING_PAIRS / (posterior[:, 0].sum() + 1))
+    return network, shares, taught
 
-    model = trusted if len(trusted) else survey.take(np.flatnonzero(clean >= np.median(clean)))
-    domain = Domain.fit(model, survey, clean + 1e-9, evidence.subwords.get_piece_size())
+
+@threadpool_limits.wrap(1)
+def fit_default(options: ScorerOptions, evidence: Evidence) -> DefaultScorer:
+    random = np.random.default_rng(evidence.seed)
+    corpus = evidence.sample.take(random.permutation(len(evidence.sample)))
+    given = evidence.trusted or corpus.head(0)
+    trusted = given.take(random.permutation(len(given))[:TRUSTED_PAIRS])
+    features = Features(evidence, trusted + corpus, len(trusted))
+
+    teachers = min(len(trusted), TEACHING_PAIRS)
+    known = trusted.head(teachers) + corpus.head(SURVEYED_PAIRS)
+    survey = slice(teachers, len(known))
+    words = features.words(known)
+    named = features.measure(known, words)
+    measured = as_matrix(named)
+    good = _first_good_pairs(named, teachers)
+    calibrated = len(good) >= FEWEST_GOOD_PAIRS
+    good = good if len(good) else np.arange(min(len(known), TEACHING_PAIRS))
+    corrupted, classes, origins = _corrupt(known.take(good), [side.take(good) for side in words], features, evidence)
+
+    labels = np.zeros((len(measured) + len(corrupted), len(CLASSES)))
+    labels[good, 0] = np.where(good < teachers, TRUSTED_WEIGHT, 1)
+    labels[len(measured) + np.arange(len(classes)), classes] = labels[good[origins], 0]
+    network, shares, taught = _self_train(np.concatenate([measured, corrupted]), labels, survey, random)
+    shift = np.log(shares / taught)
     estimate = dict(zip(CLASSES, shares.tolist(), strict=True))
     if calibrated:
         kinds = ", ".join(f"{kind} {share:.0%}" for kind, share in estimate.items() if share >= 0.005)
         logger.info("The scorer estimates the corpus as: %s.", kinds)
-    return DefaultScorer(features, network, shift, domain, estimate, calibrated)
+        if estimate["clean"] < 0.02:
+            logger.warning("Hardly a pair looks like a translation. Check -s and -t, and that the sides' lines match.")
+
+    clean = np.zeros(len(known))
+    clean[survey] = softmax(network.logits(measured[survey]) + shift)[:, 0] + 1e-9
+    # Without trusted text, the surest half of the corpus's good pairs stands in for it.
+    model = clean == 0 if teachers else clean >= np.quantile(clean, 1 - clean.mean() / 2)
+    vocabulary = evidence.subwords.get_piece_size()
+    compared = teachers >= FEWEST_GOOD_PAIRS
+    likeness = Likeness(known, words, measured, model, clean, vocabulary, random if compared else None)
+    return DefaultScorer(features, network, shift, likeness, estimate, calibrated)

@@ -7,15 +7,24 @@ import numpy as np
 
 from data_prep.scoring.alignment import Lexicon
 from data_prep.scoring.base import Evidence
+from data_prep.scoring.counts import mix
 from data_prep.scoring.fluency import Fluency
 from data_prep.scoring.language import LanguageModel, expected_languages, identify
 from data_prep.scoring.pairs import SIDES, Pairs
 from data_prep.scoring.words import DIGITS, PUNCTUATION, SYMBOLS, Words, WordSplitter
 
-IDENTIFIED_PAIRS = 8000
+IDENTIFIED_PAIRS = 6000
 
 
-def _surface(source: Words, target: Words) -> dict[str, np.ndarray]:
+def _repeats(words: Words) -> np.ndarray:
+    """How many word bigrams have occurred earlier in their sentence."""
+    bigrams = mix(np.roll(words.stems, 1), 4) ^ words.stems
+    bigrams[words.starts] = 0
+    keys = np.sort(words.spread(np.arange(len(words.lengths))) << 32 | bigrams)
+    return np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(words.lengths))
+
+
+def _surface(pairs: Pairs, source: Words, target: Words) -> dict[str, np.ndarray]:
     sizes = [words.total(words.sizes) + 1 for words in (source, target)]
     last = [words.starts + words.lengths - 1 for words in (source, target)]
     ratio = np.log(sizes[0] / sizes[1])
@@ -24,15 +33,20 @@ def _surface(source: Words, target: Words) -> dict[str, np.ndarray]:
         "word ratio": np.log(source.lengths / target.lengths),
         "same ending": source.stems[last[0]] == target.stems[last[1]],
     }
-    for name, words, size, end in zip(SIDES, (source, target), sizes, last, strict=True):
+    for name, side, words, size, end in zip(SIDES, pairs.sides, (source, target), sizes, last, strict=True):
         features |= {
             f"{name} size": np.log(size),
             f"{name} capitals": np.sqrt(words.total(words.capitals) / size),
             f"{name} digits": np.sqrt(words.total(words.kinds == DIGITS) / words.lengths),
             f"{name} symbols": np.sqrt(words.total(words.kinds == SYMBOLS) / words.lengths),
             f"{name} marks": np.log1p(words.total(words.kinds == PUNCTUATION)),
+            f"{name} fragments": np.log(side.lengths / size),
+            f"{name} repeats": np.log1p(_repeats(words)),
             f"{name} closed": words.kinds[end] == PUNCTUATION,
         }
+    # A translation keeps these alike in any domain.
+    for name in ("capitals", "digits", "symbols", "marks", "fragments", "repeats"):
+        features[f"{name} gap"] = features[f"source {name}"] - features[f"target {name}"]
     return features
 
 
@@ -47,7 +61,7 @@ class Features:
     def __init__(self, evidence: Evidence, pairs: Pairs, trusted: int) -> None:
         """The first ``trusted`` of the pairs are trusted, and the rest are in random order."""
         self.splitter = WordSplitter(evidence.subwords)
-        head = pairs.take(np.arange(min(len(pairs), trusted + IDENTIFIED_PAIRS)))
+        head = pairs.head(trusted + IDENTIFIED_PAIRS)
         self.languages = []
         for code, side, opposite in zip(evidence.languages, head.sides, head.sides[::-1], strict=True):
             found = identify(side.text)
@@ -69,9 +83,10 @@ class Features:
         return words if folds is None else [replace(side, folds=f) for side, f in zip(words, folds, strict=True)]
 
     def measure(self, pairs: Pairs, words: Sequence[Words]) -> dict[str, np.ndarray]:
-        features = self.lexicon.features(*words) | _surface(*words)
+        features = self.lexicon.features(*words) | _surface(pairs, *words)
         for axis, side in enumerate(pairs.sides):
-            own = self.languages[axis].features(side) | self.fluency[axis].features(words[axis])
+            own = self.fluency[axis].features(words[axis])
+            own |= self.languages[axis].features(side, own["unseen"])
             features |= {f"{SIDES[axis]} {name}": value for name, value in own.items()}
         return features
 

@@ -58,11 +58,21 @@ class LanguageModel:
         own = np.bincount(side.ids[right], minlength=vocabulary) + 0.1
         rivals = [np.bincount(ids, minlength=vocabulary) + 0.1 for ids in (side.ids[~right], opposite.ids)]
         rival = sum(counts / counts.sum() for counts in rivals) / 2
+        self.surprisal = -np.log(own / own.sum()).astype(np.float32)
         self.log_odds = np.log(own / own.sum() / rival).clip(-4, 4).astype(np.float32)
 
     def mean_log_odds(self, side: Side) -> np.ndarray:
         return np.add.reduceat(self.log_odds[side.ids], side.starts) / side.lengths
 
-    def features(self, side: Side) -> dict[str, np.ndarray]:
-        wrong = [language not in self.expected for language in identify(side.text)]
-        return {"wrong language": np.array(wrong), "language odds": self.mean_log_odds(side)}
+    def features(self, side: Side, unseen: np.ndarray) -> dict[str, np.ndarray]:
+        """``unseen`` is each sentence's share of new words. CLD2 is spared sentences that leave no doubt."""
+        odds = self.mean_log_odds(side)
+        doubtful = np.flatnonzero((odds < 1) | (unseen > 0.25))
+        wrong = np.zeros(len(odds), bool)
+        wrong[doubtful] = [language not in self.expected for language in identify([side.text[i] for i in doubtful])]
+        return {
+            "wrong language": wrong,
+            "language odds": odds,
+            "foreign stretch": np.log1p(-np.add.reduceat(np.minimum(self.log_odds[side.ids], 0), side.starts)),
+            "strangest subword": np.maximum.reduceat(self.surprisal[side.ids], side.starts),
+        }

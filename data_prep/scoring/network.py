@@ -8,6 +8,10 @@ LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.1
 
 
+def sigmoid(values: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -values))
+
+
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(1, keepdims=True))
     return odds / odds.sum(1, keepdims=True)

@@ -61,6 +61,9 @@ class Pairs:
     def take(self, rows: np.ndarray) -> "Pairs":
         return Pairs(self.source.take(rows), self.target.take(rows))
 
+    def head(self, count: int) -> "Pairs":
+        return self.take(np.arange(min(count, len(self))))
+
     def __add__(self, other: "Pairs") -> "Pairs":
         return Pairs(self.source + other.source, self.target + other.target)
 
