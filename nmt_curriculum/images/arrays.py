@@ -46,6 +46,8 @@ def read_digits() -> Arrays:
 
 def read_cifar(files: Mapping[str, bytes]) -> Arrays:
     """A record is one label byte (CIFAR-100: the coarse, then the fine one) and three planes of 32 x 32."""
+    if len(homes := sorted({str(PurePosixPath(path).parent) for path in files})) > 1:
+        raise InputError(f"Both {homes[0]} and {homes[1]} hold CIFAR files. Name one of these folders.")
     parts: dict[str, list[NDArray[np.uint8]]] = {}
     class_names = None
     for path, content in sorted(files.items()):

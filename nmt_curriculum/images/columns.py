@@ -61,6 +61,8 @@ def _positions(names: Sequence[str], by_number: bool) -> dict[str, int]:
     stems = [posixpath.splitext(posixpath.basename(name))[0] for name in names]
     if by_number:
         numbered = all(stem.isdecimal() for stem in stems) and len(set(map(int, stems))) == len(stems)
+        if numbered and list(map(int, stems)) != list(range(len(stems))):
+            logger.info("The files are named by numbers, so `index` is read as that number, as in %s", names[0])
         return {str(int(stem) if numbered else position): position for position, stem in enumerate(stems)}
     spellings = [{name, posixpath.basename(name), stem} for name, stem in zip(names, stems, strict=True)]
     counts = Counter(key for keys in spellings for key in keys)

@@ -8,9 +8,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import IO, cast
 
 from data_prep.errors import InputError
-from data_prep.lines import open_binary
 
 MOST_FILE_BYTES = 1 << 30
 
@@ -44,12 +44,18 @@ def _entries(source: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
                 if not entry.is_dir():
                     yield entry.filename.replace("\\", "/"), entry.file_size, partial(zipped.read, entry)
     else:
-        with open_binary(source) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+        with tarfile.open(source) as tar:
             for item in tar:
                 if item.issym() or item.islnk():
                     yield item.name, 0, partial(_refuse_link, source, item.name)
                 elif file := tar.extractfile(item):
                     yield item.name, item.size, file.read
+            # tarfile takes a cut or garbled header for the end, and a compressor checks its sum only at the very end.
+            rest = cast(IO[bytes], tar.fileobj)
+            if rest.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise EOFError("the end-of-archive mark is missing")
+            while rest.read(1 << 20):
+                pass
 
 
 def _refuse_link(source: Path, name: str) -> bytes:
@@ -57,8 +63,11 @@ def _refuse_link(source: Path, name: str) -> bytes:
 
 
 def _unreadable(source: Path, error: Exception) -> InputError:
+    if isinstance(error, OSError) and error.filename:
+        return InputError(f"{error.filename} cannot be read ({error.strerror}).")
+    reason = str(error).partition("\n")[0].rstrip(":")
     return InputError(
-        f"{source} is damaged, or is not a folder, a tar, a zip or an .npz ({error}). "
+        f"{source} is damaged, or is not a folder, a tar, a zip or an .npz ({reason}). "
         "For CIFAR's or IDX files, name their folder."
     )
 
@@ -66,7 +75,7 @@ def _unreadable(source: Path, error: Exception) -> InputError:
 def members(source: Path) -> Iterator[Member]:
     """Each file but hidden ones, in the order in which the source stores them."""
     # zipfile raises RuntimeError for an encrypted member.
-    damage = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError)
+    damage = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, RuntimeError, OSError)
 
     def checked(name: str, size: int, read: Callable[[], bytes]) -> bytes:
         if size > MOST_FILE_BYTES:

@@ -1,7 +1,6 @@
 """Image files in class folders: decoding one, and reading its split and class from its path."""
 
 import io
-import logging
 import posixpath
 from collections.abc import Collection, Sequence
 
@@ -10,8 +9,6 @@ from PIL import Image, ImageOps
 
 from data_prep.errors import InputError
 from nmt_curriculum.images.arrays import SPLIT_NAMES
-
-logger = logging.getLogger(__name__)
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm")
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")

@@ -82,7 +82,9 @@ def sweep_curricula(
                 call = partial(_train, task, scores, budget, replace(recipe, lr=entry.lr), entry.curriculum, run_seed)
                 pending.append(Job(key, call))
         logger.info("%s: %d runs of %d steps", stage, len(pending), budget.steps)
-        outcomes = run_jobs(pending, out / "jobs", jobs, gpu_count(recipe)) if pending else ()
+        # Each job carries the labels and the scores, so a cluster is handed them only as its workers come free.
+        queue = iter(pending) if jobs.scheduler else pending
+        outcomes = run_jobs(queue, out / "jobs", jobs, gpu_count(recipe)) if pending else ()
         for outcome in tqdm(outcomes, stage, len(pending), disable=None, leave=False):
             entry, run_seed = owners[outcome.key]
             if outcome.error:
