@@ -24,8 +24,8 @@ REWARD_UNIT = 0.05  # nats; rewards are compressed above it, since early ones ar
 TARGET_RATE, WEIGHT_DECAY = 0.02, 1e-4
 BATCH, CAPACITY = 64, 5000
 LEVEL_WEIGHT = 0.25  # of the error that all the actions tried from one state share, which changes no choice
-TAUGHT_FITS, TAUGHT_RATE = 2, 2e-4  # after each decision
-FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 20, 3e-3, (0.1, 0.4, 0.02)
+TAUGHT_FITS, TAUGHT_RATE = 2, 1e-4  # after each decision
+FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 10, 3e-3, (0.1, 0.4, 0.02)
 
 
 def state_of(view: View, bins: Bins) -> Tensor:

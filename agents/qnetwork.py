@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from agents.policy import FEATURES
 
 HIDDEN = 32
+LIKING_GAIN = 5.0  # a single number per bin has to move as fast as a whole layer does
 # A state has one row per bin: its features, then its share of the corpus.
 ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES)
 SIZE = len(FEATURES)
@@ -56,7 +57,7 @@ class QNetwork(nn.Module):
         novelty = (weights - states[:, None, :, RECENT]).clamp(min=0).sum(-1, keepdim=True)
         advantage = self.advantage(torch.cat([chosen, recent.expand_as(chosen), passes.log1p() / 2, novelty], -1))
         values = (self.value(torch.cat([recent, bins.mean(1, keepdim=True)], -1)) + advantage)[..., 0]
-        return values if liking is None else values + weights @ liking
+        return values if liking is None else values + LIKING_GAIN * (weights @ liking)
 
     @torch.no_grad()
     def actions(self, states: Tensor, liking: Tensor | None = None) -> Tensor:

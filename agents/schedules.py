@@ -30,7 +30,7 @@ class Stages(Policy):
     """Mixtures in turn, each for its share of the budget. One stage is a fixed mixture."""
 
     def __init__(self, mixtures: Sequence[Mixture], lengths: Sequence[float] = (1.0,)) -> None:
-        if len(lengths) != len(mixtures) or not all(0 < length < math.inf for length in lengths):
+        if not mixtures or len(lengths) != len(mixtures) or not all(0 < length < math.inf for length in lengths):
             raise ValueError(f"every stage needs a length above 0, got {list(lengths)}")
         self.mixtures = mixtures
         self.starts = [start / sum(lengths) for start in itertools.accumulate(lengths[:-1], initial=0.0)]

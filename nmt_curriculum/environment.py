@@ -91,7 +91,7 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         self.signals.reset(seed)
         self._feeder = Feeder(self.pairs, self.learner.cut, seed)
         self.tally = Tally([0] * len(self.bins), [0.0] * len(self.bins))
-        self._losses = torch.zeros(2, dtype=torch.float32, device=self.learner.device)
+        self._losses: list[torch.Tensor] = []
         self._summed_losses = np.zeros(2)
         self.mixture, self.decision_end = self.bins.only(slice(None)), 0
 
@@ -117,7 +117,7 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         count = self.setup.budget.update_freq * ranks.world_size()
         drawn = self._feeder.take(self.mixture, count, count * (self.decision_end - self.tally.updates))
         batches = [self.pairs.gather(batch) for batch in drawn]
-        self._losses += self.learner.update(batches)
+        self._losses.append(self.learner.update(batches))
         per_bin = np.bincount(
             self.bins.edges.searchsorted(np.concatenate(drawn), "right") - 1, minlength=len(self.bins)
         )
@@ -127,9 +127,10 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
 
     def losses(self) -> NDArray[np.float64]:
         """The episode's smoothed and unsmoothed training loss so far, summed, in nats. This waits for the device."""
-        self._summed_losses = finite(self._summed_losses + self._losses.cpu().numpy())
-        self._losses.zero_()
-        return self._summed_losses
+        for losses in torch.stack(self._losses).cpu().numpy() if self._losses else []:
+            self._summed_losses = self._summed_losses + losses
+        self._losses = []
+        return finite(self._summed_losses)
 
     def reward(self) -> float:
         """The gain since the last call; 0 at the first."""
@@ -206,7 +207,7 @@ class CurriculumEnv(gymnasium.Env[Observation, Any]):
         self.tally = Tally(**state["tally"])
         self.mixture = Mixture(*map(np.array, state["mixture"]))
         self.decision_end, self.interval = min(self.budget, state["decision_end"]), state["interval"]
-        self._summed_losses = np.array(state["losses"])
+        self._losses, self._summed_losses = [], np.array(state["losses"])
         self.learner.load_state_dict(state["learner"])
         self._feeder.load_state_dict(state["feeder"])
         self.signals.load_state_dict(state["signals"])

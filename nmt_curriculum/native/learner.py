@@ -78,6 +78,7 @@ class NativeLearner:
         self._optimiser.reset()
         self._seed, self._updates, self._loss_scale = seed, 0, FP16_START_SCALE
 
+    @torch.enable_grad()
     def _backward(self, batch: Batch, smoothing: float, accumulate: bool) -> Tensor:
         """Put the gradient of the summed loss, times the loss scale, into the flat gradient."""
         layout = Layout.of(batch, self.device)

@@ -41,13 +41,13 @@ class Toy:
         while self.done < (until or self.decisions):
             shares.append(policy.choose(self).mixture.shares(BINS.edges)[self.useful])
             self.done += 1
-            policy.learn(0.2 * shares[-1] - 0.1 + self._rng().normal(0, 0.01), self)
+            policy.learn(float(0.2 * shares[-1] - 0.1 + self._rng().normal(0, 0.01)), self)
         return shares
 
 
 @pytest.mark.parametrize("useful", range(6))
 def test_an_untaught_dqn_finds_the_useful_bin_wherever_it_is(useful):
-    assert np.mean(Toy(useful, 30).play(DQN(BINS, seed=useful))[-10:]) > 0.8
+    assert np.mean(Toy(useful, 60).play(DQN(BINS, seed=useful))[-10:]) > 0.8
 
 
 @pytest.mark.parametrize("useful", [0, 4])

@@ -22,5 +22,5 @@ def trained(train_command, tmp_path_factory):
         "--keep-interval-updates",
         2,
     ]
-    assert main(train_command(run, *flags, "--keep-last-epochs", 1)) == 0
+    assert main(train_command(run, *flags, "--keep-last-epochs", 1, "--max-tokens", 512)) == 0
     return run

@@ -12,7 +12,7 @@ from nmt_curriculum.native.kernels import Dropout, loss_and_gradients
 from nmt_curriculum.native.learner import NativeLearner
 from nmt_curriculum.native.optimiser import Optimiser, orthogonalise, rate_factor
 from nmt_curriculum.native.search import top
-from nmt_curriculum.options import OptimisationOptions, SearchOptions, Setup
+from nmt_curriculum.options import HardwareOptions, OptimisationOptions, SearchOptions, Setup
 from nmt_curriculum.translation import Translator
 
 
@@ -127,7 +127,7 @@ def test_the_fast_top_is_exact():
 
 
 def test_beam_scores_are_the_models_likelihoods_in_any_batch(trained, pairs):
-    learner = Translator(trained / "checkpoint_best.pt").learner
+    learner = Translator(trained / "checkpoint_best.pt", HardwareOptions(fp32=True)).learner
     search = SearchOptions(nbest=3, lenpen=0.6)
     found = learner.translate(pairs.source, search)
     hypotheses = list(itertools.chain(*found))
