@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +23,11 @@ from data_prep.scoring.pairs import Pairs, Side
 from data_prep.segmenter import Segmenter
 from data_prep.staging import Staged
 from data_prep.text_store import TextStore
-from data_prep.workers import available_cores, map_in_workers
+from data_prep.workers import available_cores, share_out
 
 logger = logging.getLogger(__name__)
 
-_PAIRS_PER_WORKER = 100_000  # on fewer, a process does not earn its start-up
+_SCORED_PER_WORKER, _ENCODED_PER_WORKER = 30_000, 100_000  # on fewer pairs, a process does not earn its start-up
 _CHARACTERS_PER_SUBWORD = 64  # no real text has more, so a longer line is dropped without being encoded
 
 Segmented = list[tuple[np.ndarray, np.ndarray]]  # for each side, flat ids and lengths
@@ -148,12 +149,15 @@ def run_chunks(staged: Staged, task: ChunkTask, folder: Path, workers: int | Non
     pairs = sum(sizes[chunk] for chunk in waiting)
     if len(waiting) < len(sizes):
         logger.info(f"Resuming: {len(sizes) - len(waiting)} of {len(sizes)} chunks are finished")
-    workers = min(workers or min(available_cores(), pairs // _PAIRS_PER_WORKER), len(waiting))
+    worthwhile = pairs // (_SCORED_PER_WORKER if task.scorer else _ENCODED_PER_WORKER)
     calls = ((chunk, staged.reasons[bounds[chunk] : bounds[chunk + 1]].copy()) for chunk in waiting)
+
+    def save(result: dict[str, Any], chunk: int, _: np.ndarray) -> None:
+        with atomic_path(results.path(chunk)) as scratch:
+            np.savez(scratch, **result)
+        progress.update(sizes[chunk])
+
     title = "Scoring" if task.scorer else "Encoding"
     with tqdm(desc=title, total=pairs, unit=" pairs", unit_scale=True, leave=False, disable=None) as progress:
-        for chunk, result in zip(waiting, map_in_workers(task, calls, workers), strict=True):
-            with atomic_path(results.path(chunk)) as scratch:
-                np.savez(scratch, **result)  # type: ignore[arg-type]
-            progress.update(sizes[chunk])
+        share_out(task, calls, save, min(workers or min(available_cores(), worthwhile), len(waiting)))
     return results

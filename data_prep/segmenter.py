@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from sentencepiece import SentencePieceProcessor
 
 from data_prep.scoring.pairs import spans
+from data_prep.workers import available_cores
 
 _REMEMBERED_WORDS = 600_000
 _REMEMBERED_IDS = 4_000_000
+_THREADED_TEXTS = 30_000  # more than the new words of a chunk, whose workers have a core each
 
 
 def _flatten(rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +52,7 @@ class Segmenter:
     def _encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         if not self.model:
             return _flatten([self._look_up(text.split()) for text in texts])
-        rows = self.processor.encode(texts, num_threads=1)
+        rows = self.processor.encode(texts, num_threads=available_cores() if len(texts) > _THREADED_TEXTS else 1)
         if len(self.pieces) > self._own_pieces:
             rows = [
                 self._look_up(self.processor.encode(text, out_type=str)) if self._unknown in row else row

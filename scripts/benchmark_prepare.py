@@ -91,7 +91,7 @@ def measure(
     commands: Sequence[Sequence[object]], log: Path, until: Callable[[], bool] | None = None
 ) -> dict[str, float]:
     """Run ``commands`` in turn, to their end or ``until`` something has happened."""
-    peak, start = np.zeros(2), time.perf_counter()
+    peak, start, cpu_before = np.zeros(2), time.perf_counter(), sum(os.times()[2:4])
     with log.open("w") as output:
         for command in commands:
             with subprocess.Popen(list(map(str, command)), stdout=output, stderr=output) as process:
@@ -101,7 +101,8 @@ def measure(
                 process.kill()
             if not (until() if until else process.returncode == 0):
                 sys.exit(f"{command[:4]} failed; see {log}")
-    return {"seconds": time.perf_counter() - start, "peak_gb": peak[0] / 1e9, "unmapped_gb": peak[1] / 1e9}
+    seconds, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - cpu_before
+    return {"seconds": seconds, "cpu": cpu, "peak_gb": peak[0] / 1e9, "unmapped_gb": peak[1] / 1e9}
 
 
 def run_step(step: str, arguments: argparse.Namespace) -> dict[str, float]:
@@ -168,7 +169,7 @@ def main() -> None:
         if step not in results:
             results[step] = run_step(step, arguments)
             write_json(saved, everything)
-        row = "{step:<12}{seconds:7.1f} s{peak_gb:7.2f} GB at the peak{unmapped_gb:7.2f} GB beyond mapped files"
+        row = "{step:<12}{seconds:7.1f} s{cpu:7.1f} s of CPU{peak_gb:7.2f} GB at the peak{unmapped_gb:7.2f} GB beyond mapped files"
         print(row.format(step=step, **results[step]), flush=True)
     for slow, fast in (("fairseq", "ours"), ("fairseq", "ours-scores"), ("large", "ours")):
         if slow in results and fast in results:

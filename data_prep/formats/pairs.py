@@ -14,7 +14,7 @@ from data_prep.formats.tables import Column, read_rows
 from data_prep.lines import read_lines, stream_lines
 from data_prep.options import ReadOptions
 
-BLOCK_PAIRS = 40_000
+BLOCK_PAIRS = 25_000
 _LANGUAGE_NAMES = {
     "ar": "arabic", "cs": "czech", "da": "danish", "de": "german deutsch", "el": "greek", "en": "english englisch",
     "es": "spanish español", "fi": "finnish", "fr": "french français", "he": "hebrew", "hi": "hindi",

@@ -40,6 +40,8 @@ def read_scores(path: Path, column: str | None, reading: ReadOptions) -> np.ndar
 def as_noise(scores: np.ndarray, options: OutsideScoreOptions, pairs: int, corpus: str) -> np.ndarray:
     """Check outside scores against the ``pairs`` of ``corpus``, and turn them so that higher is noisier."""
     name = str(options.scores or corpus)
+    if np.isnan(scores[pairs:]).all():  # blank lines at the end of the file
+        scores = scores[:pairs]
     if len(scores) != pairs:
         raise InputError(
             f"{name} has {len(scores):,} scores, but {corpus} has {pairs:,} pairs. "

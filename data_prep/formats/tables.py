@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 
 Row = tuple[int, list[Any] | None]  # the line number, and the chosen cells unless the row is a skipped bad one
 _HEAD_LINES = 200
-_SPREADSHEET_QUOTING = re.compile(r'(?:^|\t)"[^"\t]*(?:""[^"\t]*)+"(?:\t|$)')
+# A quoted field with doubled quotes inside, or a line whose every field is quoted.
+_SPREADSHEET_QUOTING = re.compile(r'(?:^|\t)"[^"\t]*(?:""[^"\t]*)+"(?:\t|$)|^"[^"]*"(?:\t"[^"]*")+$')
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def test_outside_scores_from_a_column_or_from_opusfilter(files, pairs, run):
     assert "1 with the wrong fields" in run(f"{line} --score-column 4 --higher-is cleaner --cuts 0.5 --skip-bad-rows")
     assert everything() == pairs[:120][::-1] and Corpus.open("data").edges.tolist() == [0, 20, 120]
     records = (json.dumps({"LengthRatioFilter": 1, "CrossEntropyFilter": [0, number]}) for number in range(120))
-    Path("filter.jsonl").write_text("\ufeff" + "\n".join(records), encoding="utf-8")
+    Path("filter.jsonl").write_text("\ufeff" + "\n".join(records) + "\n\n", encoding="utf-8")
     run(f"{PREPARE}2 --scores filter.jsonl --score-column CrossEntropyFilter.1 --higher-is noisier")
     assert everything("data2") == pairs[:120]
 
