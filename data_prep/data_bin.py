@@ -89,7 +89,7 @@ def screen_ids(path: Path, languages: tuple[str, str], train: Split, codec: Code
     for split in _held_out(path, languages).values():
         pairs = {pair(split, index) for index in range(len(split))}
         suspects = np.flatnonzero(np.isin(train_sums, checksums(split)) & (reasons == dropping.KEPT))
-        reasons[[index for index in suspects if pair(train, index) in pairs]] = dropping.HELD_OUT
+        reasons[[index for index in suspects.tolist() if pair(train, index) in pairs]] = dropping.HELD_OUT
     return reasons
 
 

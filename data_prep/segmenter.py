@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -31,10 +31,11 @@ class Segmenter:
 
     def __init__(self, model: bytes | None, symbols: Iterable[str] = ()) -> None:
         self.model = model
-        self.processor: Any = SentencePieceProcessor(model_proto=model) if model else None
-        self.pieces: list[str] = self.processor.id_to_piece(list(range(len(self.processor)))) if model else ["<unk>"]
+        processor = cast(Any, SentencePieceProcessor(model_proto=model) if model else None)
+        self.processor = processor
+        self.pieces: list[str] = processor.id_to_piece(list(range(len(processor)))) if model else ["<unk>"]
         self._own_pieces = len(self.pieces)
-        self._unknown = self.processor.unk_id() if model else 0
+        self._unknown = processor.unk_id() if model else 0
         self._by_word = not model or self._words_are_independent()
         self.pieces += sorted(set(symbols) - set(self.pieces))
         self._index = {piece: index for index, piece in enumerate(self.pieces)}

@@ -169,7 +169,7 @@ def main() -> None:
         if step not in results:
             results[step] = run_step(step, arguments)
             write_json(saved, everything)
-        row = "{step:<12}{seconds:7.1f} s{cpu:7.1f} s of CPU{peak_gb:7.2f} GB at the peak{unmapped_gb:7.2f} GB beyond mapped files"
+        row = "{step:<12}{seconds:7.1f} s{cpu:7.1f} s of CPU{peak_gb:6.2f} GB at the peak{unmapped_gb:6.2f} GB unmapped"
         print(row.format(step=step, **results[step]), flush=True)
     for slow, fast in (("fairseq", "ours"), ("fairseq", "ours-scores"), ("large", "ours")):
         if slow in results and fast in results:

@@ -53,7 +53,7 @@ def _shown(cells: Sequence[str]) -> str:
 
 def _positions(path: Path, columns: Sequence[Column], names: Sequence[str], named: bool) -> list[int]:
     """``names`` is the header or, if not ``named``, the first row."""
-    positions = []
+    positions: list[int] = []
     by_name = named and any(column.matches(names) for column in columns if column.role != "score")
     for default, column in enumerate(columns):
         found = column.matches(names) if named else []
