@@ -95,7 +95,7 @@ def table(arguments: argparse.Namespace) -> None:
     """The paper's table, frozen and tuned."""
     tasks = load_tasks(task_options(arguments.data))
     tasks["sentiment"] = watched = Watched(tasks["sentiment"])
-    options = SearchOptions(seeds=tuple(arguments.seeds), tune_vectors=True)
+    options = SearchOptions(trials=arguments.trials, seeds=tuple(arguments.seeds), tune_vectors=True)
     results = search(wikipedia_features(arguments), tasks, arguments.out / "search", options, VECTORS, ONE_WORKER)
     for mode in results.test:
         rows = [[m.task, m.group, f"{m.difference:+.2f}", f"{m.p:.3f}"] for m in margins(results, mode)]
@@ -108,11 +108,11 @@ def control(arguments: argparse.Namespace) -> None:
     """Test scores with random frozen vectors, and with those of a longer training. ``table`` has those of one pass."""
     corpus = wikipedia_features(arguments).corpus
     tasks = load_tasks(task_options(arguments.data))
-    longer = replace(VECTORS, alpha=VectorOptions.alpha, passes=10)
+    longer = replace(VECTORS, alpha=VectorOptions.alpha, passes=5)
     trained = train_vectors(corpus, np.random.default_rng(0).permutation(len(corpus)), longer)
     # An untrained model has the same words, each with a vector of uniform noise.
     sets = {"random": [new_model(corpus, VECTORS, seed).wv for seed in arguments.seeds]}
-    sets["10 passes"] = [trained] * len(arguments.seeds)
+    sets["5 passes"] = [trained] * len(arguments.seeds)
     rows = []
     for name, by_seed in sets.items():
         runs = list(zip(by_seed, arguments.seeds, strict=True))
@@ -194,6 +194,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet/index.sense"))
+    parser.add_argument("--trials", type=int, default=SearchOptions.trials)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     logging.basicConfig(format="%(message)s")
     logging.getLogger("nmt_curriculum").setLevel(logging.INFO)

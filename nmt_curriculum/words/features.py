@@ -125,7 +125,7 @@ class _Measures:
         from sklearn.preprocessing import scale
 
         words = self.corpus.words
-        rated = [index for index, word in enumerate(words) if word in ratings]
+        rated = [index for index, word in enumerate(words) if ratings.get(word)]  # MRC writes 0 for no rating
         values = np.array([ratings[words[index]] for index in rated])
         if len(set(values)) < 2:
             return np.full(len(self.types), np.nan)

@@ -20,7 +20,11 @@ def _rows(path: Path, encoding: str) -> Iterator[tuple[int, list[str], str]]:
         if line.strip("\t;, "):
             separator = separator or max("\t;,", key=lambda mark: (mark == "\t" and mark in line, line.count(mark)))
             try:
-                fields = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator))
+                fields = (
+                    line.split("\t")
+                    if separator == "\t"
+                    else next(csv.reader([line], delimiter=separator, strict=True))
+                )
             except csv.Error as error:
                 raise InputError(f"{path}, line {number}: {error}. Save the file as TSV or CSV.") from None
             yield number, [unicodedata.normalize("NFC", field.strip()) for field in fields], separator
@@ -64,6 +68,8 @@ def read_ratings(path: Path, columns: tuple[str, ...], encoding: str = "utf-8", 
             value = _number(text, separator)
             if value is None:
                 raise InputError(f"{path}, line {number}: {text!r} is not a number. Mend it, or leave the cell empty.")
+            if not fields[word]:
+                raise InputError(f"{path}, line {number}: the word is missing. Fill it in, or remove the row.")
             ratings.setdefault(fields[word], value)
     if not ratings:
         raise InputError(f"{path} holds no word with a value.")

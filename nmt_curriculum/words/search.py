@@ -212,7 +212,7 @@ def search(
 
 
 def _covers(stored: Results, options: SearchOptions) -> bool:
-    """Whether ``stored`` answers ``options`` in full. Asking for less than it holds would overwrite it, so is refused."""
+    """Whether ``stored`` answers ``options`` in full. Asking for less would overwrite it, so is refused."""
     trials, tuned = 1 + max(trial.number for trial in stored.trials), "tuned" in stored.test
     if options.trials < trials or not set(stored.seeds) <= set(options.seeds) or tuned > options.tune_vectors:
         was, now = (

@@ -55,6 +55,7 @@ def test_labelled_rows_are_read_with_or_without_a_header(write, text):
         (read_trees, "\na DT\n", "parsing needs the 10 columns"),
         (read_labelled, "1\tgood\n0 bad\n", "expected 2 fields"),
         (read_labelled, "1\tgood\n0\tbad\tfilm\n", "expected 2 fields"),
+        (read_labelled, "1\tgood\nNaN\tbad\n", "the label or the text is empty"),
         (read_labelled, "1\tgood\n0\t \n", "the label or the text is empty"),
     ],
     ids=lambda value: value[:25] if isinstance(value, str) else None,

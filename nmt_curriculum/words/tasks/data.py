@@ -21,6 +21,7 @@ MAX_SENTENCE_LENGTH = 2000  # tokens; the parser scores every pair
 _ENTITY_TAG = re.compile(r"O|[BIESLU]-.+")
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _TEXT_COLUMNS = ("text", "sentence", "review")
+_NO_LABEL = ("", "nan", "n/a", "#n/a")
 _LABEL_COLUMNS = ("label", "sentiment", "class")
 
 
@@ -54,7 +55,7 @@ def read_labelled(path: Path, encoding: str = "utf-8", model: str = "en") -> lis
                 f"{path}, line {number}: expected {width} fields separated by tabs, found {len(fields)}. "
                 "Give the label and then the text, or a header that names 'label' and 'text'."
             )
-        if not fields[text].strip() or not fields[label].strip():
+        if not fields[text].strip() or fields[label].strip().lower() in _NO_LABEL:
             raise InputError(f"{path}, line {number}: the label or the text is empty. Fill it in, or remove the row.")
         words = tokenise(" ".join(fields[text].split()), model)
         sentences.append(Sentence(tuple(words), (fields[label].strip(),)))
