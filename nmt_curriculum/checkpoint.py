@@ -10,6 +10,8 @@ import torch
 
 from data_prep.codec import Codec
 from data_prep.errors import InputError
+from nmt_curriculum.fairseq_backend import import_fairseq
+from nmt_curriculum.fairseq_backend.model_file import FINGERPRINTS, FairseqModel, read_either
 from nmt_curriculum.learner import Learner, make_learner
 from nmt_curriculum.native.config import TransformerConfig
 from nmt_curriculum.options import HardwareOptions, Setup
@@ -34,35 +36,77 @@ def numbered(run: Path, pattern: re.Pattern[str]) -> list[Path]:
     return [path for _, path in sorted(matches)]
 
 
+def _fingerprints(codec: Codec) -> list[str]:
+    return [codec.source.fingerprint, codec.target.fingerprint]
+
+
+def _other_dictionaries(path: Path) -> InputError:
+    return InputError(
+        f"{path} was trained with other dictionaries than this data has. Prepare the data again with that "
+        "model's subwords: --spm-model FILE --srcdict FILE --tgtdict FILE."
+    )
+
+
 def check_vocabulary(path: Path, stored: Codec, wanted: Codec) -> None:
-    if (stored.source.fingerprint, stored.target.fingerprint) != (wanted.source.fingerprint, wanted.target.fingerprint):
-        raise InputError(
-            f"{path} was trained with other dictionaries than this data has. Prepare the data again with that "
-            "model's subwords: --spm-model FILE --srcdict FILE --tgtdict FILE."
-        )
+    if _fingerprints(stored) != _fingerprints(wanted):
+        raise _other_dictionaries(path)
 
 
-def load_learner(state: dict[str, Any], hardware: HardwareOptions) -> Learner:
-    """A checkpoint's model, ready to translate."""
+def load_learner(state: dict[str, Any], hardware: HardwareOptions, fairseq_flags: Sequence[str] = ()) -> Learner:
+    """A checkpoint's model, ready to translate. Only ``fairseq_flags`` can name code to import, as ``--user-dir``."""
     setup = dataclasses.replace(Setup.of(**state["setup"]), hardware=hardware, finetune_from_model=None)
+    if setup.backend == "fairseq":
+        import_fairseq()
+        from nmt_curriculum.fairseq_backend.arguments import screened
+
+        setup = screened(setup, fairseq_flags)
+    elif fairseq_flags:
+        raise InputError(f"the native learner does not support: {' '.join(fairseq_flags)}. See --help.")
     learner = make_learner(setup, Codec.from_state_dict(state["codec"]))
     learner.load_weights(state["weights"])
     return learner
 
 
-def read_starting_point(path: Path, codec: Codec) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
-    """The model flags and the native weights of a checkpoint to fine-tune."""
-    state = load_checkpoint(path)
-    check_vocabulary(path, Codec.from_state_dict(state["codec"]), codec)
-    model = Setup.of(**state["setup"]).model
-    return {"arch": model.arch, **dataclasses.asdict(TransformerConfig.of(model))}, state["weights"]
+def _fairseq_arguments(state: dict[str, Any]) -> dict[str, Any]:
+    """What fairseq's parser made of the flags. A run keeps that in its learner's state; an average, on top."""
+    return (state["environment"]["learner"] if "environment" in state else state).get("fairseq_arguments", {})
+
+
+def as_fairseq_model(state: dict[str, Any]) -> FairseqModel:
+    setup = Setup.of(**state["setup"])
+    if setup.backend == "fairseq":
+        return FairseqModel(_fairseq_arguments(state), state["weights"])
+    return FairseqModel.of_native(TransformerConfig.of(setup.model), state["weights"])
+
+
+def read_starting_point(
+    path: Path, codec: Codec, backend: str = "native"
+) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    """The model flags of a checkpoint to fine-tune, ours or fairseq's, and its weights by the names of ``backend``.
+
+    There are no flags unless the model is a transformer.
+    """
+    state = read_either(path)
+    if "model" in state:
+        model = FairseqModel.stored(state)
+        known = state.get(FINGERPRINTS)
+        if not (known == _fingerprints(codec) if known else model.has_dictionaries(codec, path)):
+            raise _other_dictionaries(path)
+        flags = model.flags()
+    else:
+        state = load_checkpoint(path)
+        check_vocabulary(path, Codec.from_state_dict(state["codec"]), codec)
+        model = as_fairseq_model(state)
+        flags = model.flags() and {**model.flags(), "arch": state["setup"]["arch"]}
+    return flags, model.weights if backend == "fairseq" else model.native_weights(path)
 
 
 def average_checkpoints(paths: Sequence[Path], out: Path) -> None:
     """Write the mean of the weights. The result translates and fine-tunes, but does not resume."""
     if out.exists():
         raise InputError(f"{out} exists. Remove it, or name another file.")
-    first = {key: value for key, value in load_checkpoint(paths[0]).items() if key in MODEL_KEYS}
+    state = load_checkpoint(paths[0])
+    first = {**{key: state[key] for key in MODEL_KEYS}, "fairseq_arguments": _fairseq_arguments(state)}
     totals = {name: weight.to(torch.float64, copy=True) for name, weight in first["weights"].items()}
     for path in paths[1:]:
         state = load_checkpoint(path)

@@ -1,6 +1,8 @@
 """Fills in what the user left unset, from the corpus's size and the device, and checks the set-up against the data."""
 
+import dataclasses
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from data_prep.corpus import Corpus, Split
 from data_prep.errors import InputError
 from nmt_curriculum.device import pick_device
 from nmt_curriculum.native.config import ARCHITECTURES, PRE_NORM, TransformerConfig
-from nmt_curriculum.options import Setup
+from nmt_curriculum.options import ModelOptions, Setup
 
 # (most training pairs, architecture, tokens a batch); a CPU stops at the sizes that it can finish.
 CPU_SIZES = ((500_000, "transformer_micro", 1024), (math.inf, "transformer_mini", 2048))
@@ -47,11 +49,34 @@ def resolve_budget(setup: Setup, corpus: Corpus, world_size: int) -> int:
     return min(limit for limit in (budget.max_update, by_epochs) if limit)
 
 
-def _model_defaults(setup: Setup, corpus: Corpus, arch: str) -> dict[str, Any]:
-    if setup.finetune_from_model and setup.model.arch == "auto":
-        from nmt_curriculum.checkpoint import read_starting_point
+def _stated_shape(model: ModelOptions) -> dict[str, Any]:
+    """Unlike the native configuration, this accepts the shapes that only fairseq builds."""
+    return {**dataclasses.asdict(TransformerConfig()), **ARCHITECTURES.get(model.arch, {}), **model.overrides()}
 
-        return {**read_starting_point(setup.finetune_from_model, corpus.codec)[0], **setup.model.overrides()}
+
+def _fine_tuning_defaults(setup: Setup, path: Path, corpus: Corpus) -> dict[str, Any]:
+    from nmt_curriculum.checkpoint import read_starting_point
+
+    stored, flags = read_starting_point(path, corpus.codec, setup.backend)[0], {}
+    if setup.model.arch == "auto":
+        if not stored:
+            raise InputError(f"{path} is not one of fairseq's own transformers. Give its --arch and its model flags.")
+        switches = [*stored["fairseq_flags"], *setup.fairseq_flags]
+        flags = {**stored, **setup.model.overrides(), "fairseq_flags": switches}
+    model = setup.changed(**flags).model
+    # The weights would load all the same, and compute something else.
+    for name in ("encoder_attention_heads", "decoder_attention_heads", "activation_fn"):
+        if model.arch in ARCHITECTURES and name in stored and stored[name] != (wanted := _stated_shape(model)[name]):
+            raise InputError(
+                f"{path} has --{name.replace('_', '-')} {stored[name]}, but this model has {wanted}. "
+                "Leave out --arch and the model's flags, or give those of the checkpoint."
+            )
+    return flags
+
+
+def _model_defaults(setup: Setup, corpus: Corpus, arch: str) -> dict[str, Any]:
+    if setup.finetune_from_model:
+        return _fine_tuning_defaults(setup, setup.finetune_from_model, corpus)
     if setup.model.arch != "auto":
         return {}
     joint = corpus.codec.source.fingerprint == corpus.codec.target.fingerprint
@@ -64,9 +89,11 @@ def _optimisation_defaults(setup: Setup) -> dict[str, Any]:
     optimizer = given.optimizer
     if optimizer == "auto":
         optimizer = "adam" if (given.lr and not given.muon_lr) or setup.backend == "fairseq" else "muon"
-    width = TransformerConfig.of(setup.model).encoder_embed_dim if setup.model.arch in ARCHITECTURES else 512
+    width = _stated_shape(setup.model)["encoder_embed_dim"]
     # Rates were tuned at width 128. A trained model is disturbed less.
     scale = (128 / max(128, width)) ** 0.5 * (0.3 if setup.finetune_from_model else 1.0)
+    if optimizer not in ("muon", "adam") and setup.backend == "fairseq" and not given.lr:
+        raise InputError(f"--optimizer {optimizer} needs --lr: only Adam's rate is chosen for you.")
     scheduler = "trapezoid" if given.lr_scheduler == "auto" else given.lr_scheduler
     warmups = {"trapezoid": updates // (60 if optimizer == "muon" else 8), "inverse_sqrt": 4000}
     criterion = "label_smoothed_cross_entropy" if given.criterion == "auto" else given.criterion
