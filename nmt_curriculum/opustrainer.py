@@ -21,7 +21,7 @@ from data_prep.atomic import atomic_path, write_text
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.export_text import one_field, text_in_input_order
-from nmt_curriculum.inspection.history import Floats, History, Ints
+from nmt_curriculum.inspection.history import History, Ints
 from nmt_curriculum.inspection.stages import Stage, find_stages, used_edges
 from nmt_curriculum.report.table import Table
 
@@ -72,12 +72,12 @@ class Export:
         for number, stage in enumerate(self.stages, 1):
             ours, theirs = (np.bincount(self.bin_of_piece, w) for w in (stage.learned.shares, stage.lines / BATCH))
             updates = f"{stage.learned.start:,} to {stage.learned.stop:,}"
-            errors = [f"{100 * np.abs(ours - theirs).max():.1f}", f"{stage.pairs / stage.wanted_pairs - 1:+.1%}"]
+            errors = [f"{100 * np.abs(ours - theirs).max():.1f}", f"{abs(stage.pairs / stage.wanted_pairs - 1):.1%}"]
             rows.append([f"stage{number}", updates, f"{stage.pairs:,}", *(f"{share:.0%}" for share in theirs), *errors])
         return Table(["stage", "from updates", "pairs", *bin_names, "points off", "length off"], rows)
 
 
-def _apportion(shares: Floats, total: int) -> Ints:
+def _apportion(shares: np.ndarray, total: int) -> Ints:
     """Whole numbers in proportion to ``shares`` that sum to ``total``, by largest remainder."""
     exact = total * shares / (shares.sum() or 1)
     counts = np.floor(exact).astype(np.int64)

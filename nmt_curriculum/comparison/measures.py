@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from sacrebleu.significance import PairedTest
+from sacrebleu.significance import PairedTest, Result
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
@@ -38,7 +38,7 @@ def paired_bootstrap(
     """Each system's gain in BLEU and sacreBLEU's p-value, which is ``None`` where there is no difference to test."""
     named = [(str(index), lines) for index, lines in enumerate([baseline, *systems])]
     signatures, scores = PairedTest(named, {"BLEU": bleu_metric(language)}, [references], "bs", RESAMPLES)()
-    base, *results = scores["BLEU"]
+    base, *results = cast(list[Result], scores["BLEU"])
     return [
         {
             "gain": float(result.score - base.score),

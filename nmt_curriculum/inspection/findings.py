@@ -15,7 +15,7 @@ from nmt_curriculum.inspection.profiles import Profile, profile_bins
 from nmt_curriculum.inspection.stages import Stage, find_stages
 
 FORMAT_VERSION = 1
-MOST_STAGES, SHORTEST_STAGE = 4, 0.1
+MOST_STAGES, SHORTEST_STAGE = 5, 0.04
 MOST_NAMED, SMALLEST_NAMED = 4, 0.05
 WANG, REPORTED, UNIFORM = "Wang's schedule", "80/20, reported for the paper", "all data alike"
 # Kumar et al. 2019 are reported to settle on the cleanest and the second noisiest of six equal bins.
@@ -47,8 +47,14 @@ class Inspection:
 
     @property
     def sway(self) -> dict[str, float]:
-        """How much the choices depended on each observation, most first."""
-        means = {name: float(self.overall(values)) for name, values in self.history.named_columns("sway").items()}
+        """How much the choices depended on each observation, most first.
+
+        Sway is measured by hiding how the bins differ, so it says nothing of an observation that they all share.
+        """
+        observed = self.history.named_columns("observation")
+        shared = {name for name, values in observed.items() if not (np.ptp(values, axis=1) > 0).any()}
+        sways = self.history.named_columns("sway")
+        means = {name: float(self.overall(values)) for name, values in sways.items() if name not in shared}
         return dict(sorted(means.items(), key=lambda item: -item[1]))
 
     @property
@@ -58,14 +64,16 @@ class Inspection:
 
     @property
     def sentence(self) -> str:
-        history, first, last = self.history, self.stages[0], self.stages[-1]
-        opening = f"{history.config['policy']} {'trained' if history.summary else 'has so far trained'} on"
-        if len(self.stages) == 1:
-            return f"{opening} {describe(last.shares, history.names, history.bins.sizes)}."
-        since = f"update {last.start:,}" if len(self.stages) > 2 else "then"
+        history, stages = self.history, self.stages
+        opening = f"{history.config['policy']} {'trained' if history.summary else 'has so far trained'}"
+        words = {stage: describe(stage.shares, history.names, history.bins.sizes) for stage in stages}
+        first, longest, last = stages[0], max(stages, key=lambda stage: stage.length), stages[-1]
+        if first is last:
+            return f"{opening} on {words[first]}."
+        middle = "" if longest in (first, last) else f" longest on {words[longest]};"
         return (
-            f"{opening} {describe(first.shares, history.names, history.bins.sizes)} up to update {first.stop:,}, "
-            f"and on {describe(last.shares, history.names, history.bins.sizes)} from {since} on."
+            f"{opening} on {words[first]} up to update {first.stop:,};{middle} "
+            f"and from update {last.start:,}, on {words[last]}."
         )
 
     @property

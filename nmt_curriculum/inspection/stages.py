@@ -24,7 +24,7 @@ def used_edges(history: History) -> Ints:
     bounds = [np.setdiff1d([*mixture.starts, *mixture.stops], history.bins.edges) for mixture in history.mixtures]
     cuts = np.concatenate(bounds).astype(np.int64)
     if len(np.unique(cuts)) > MOST_CUTS:
-        cuts = np.quantile(cuts, (np.arange(MOST_CUTS) + 0.5) / MOST_CUTS, method="nearest")
+        cuts = np.quantile(cuts, (np.arange(MOST_CUTS) + 0.5) / MOST_CUTS, method="nearest").astype(np.int64)
     return np.union1d(history.bins.edges, cuts)
 
 
@@ -45,6 +45,7 @@ def find_stages(history: History, edges: Ints, most: int, shortest: float) -> li
         first = int(np.where(needed, costs, np.inf).argmin())
         both = slice(first, first + 2)
         shares[first], lengths[first] = np.average(shares[both], axis=0, weights=lengths[both]), lengths[both].sum()
-        shares, lengths, bounds = (np.delete(array, first + 1, axis=0) for array in (shares, lengths, bounds))
+        shares, lengths = np.delete(shares, first + 1, axis=0), np.delete(lengths, first + 1)
+        bounds = np.delete(bounds, first + 1)
     updates = history.updates[bounds].tolist()
     return [Stage(*stage) for stage in zip(updates, updates[1:], lengths.tolist(), shares, strict=False)]

@@ -1,6 +1,7 @@
 """An inspection as text for the terminal, as JSON and as a page."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,12 @@ from nmt_curriculum.report.table import Table
 
 PAGE, JSON = "inspect.html", "inspect.json"
 MOST_POINTS, MOST_COLUMNS, EXPLORATION_POINTS = 300, 60, 20
+MOST_ACTIONS = 15  # an agent may offer other mixtures at each decision; those offered most are shown
+# The observations that the page does not show elsewhere, each with its unit and its meaning.
+PROBED = {
+    "alignment": ("cosine", "How well each bin's gradient agrees with the validation set's."),
+    "likelihood_gap": ("nats per token", "Each bin's log-likelihood, less the validation set's."),
+}
 
 
 def _facts(found: Inspection) -> Facts:
@@ -30,7 +37,7 @@ def _facts(found: Inspection) -> Facts:
     updates = f"{history.updates[-1]:,}" + ("" if summary else f" of {history.budget:,}")
     facts = {"updates": updates, "decisions": f"{len(history.records):,}"}
     if found.explored is not None:
-        facts["explored"] = f"{found.explored:,}"
+        facts["at random"] = f"{found.explored:,}"
     if curve := validations(history.records)["valid_nll"]:
         facts["best valid NLL"] = f"{summary.get('valid_nll', min(curve)):.3f}"
     scores = {"valid BLEU": "valid_bleu", "test BLEU": "test_bleu", "test chrF": "test_chrf"}
@@ -48,7 +55,7 @@ def _bin_table(found: Inspection) -> Table:
         content = [
             one["name"],
             f"{one['stop'] - one['start']:,}",
-            f"{score:.3g}" if np.isfinite(score) else None,
+            f"{score:.4g}" if np.isfinite(score) else None,
             lengths,
         ]
         use = [f"{requested[index]:.1%}", f"{realised[index]:.1%}", f"{history.records[-1]['epochs'][index]:.2f}"]
@@ -83,15 +90,15 @@ def _mixture_chart(history: History, title: str, shares: Floats, note: str = "")
     return stacked_areas(title, history.updates[spans], layers, "update", "share of pairs", note)
 
 
-def _line(history: History, name: str, values: Floats, points: int = MOST_POINTS, colour: str | None = None) -> Line:
+def _line(history: History, name: str, values: Floats, before: bool = False, points: int = MOST_POINTS) -> Line:
+    """Values stand at the end of their decisions' updates, or at the start if they were known ``before`` them."""
     spans = history.spans(points)
-    return Line(name, history.updates[spans[1:]], history.pooled(values, spans), colour=colour)
+    return Line(name, history.updates[spans[:-1] if before else spans[1:]], history.pooled(values, spans))
 
 
-def _per_bin_chart(history: History, title: str, values: Floats, label: str) -> Chart:
-    colours = ordered_colours(len(history.names))
-    lines = [_line(history, name, values[:, index], colour=colours[index]) for index, name in enumerate(history.names)]
-    return line_chart(title, lines, "update", label)
+def _bin_lines(history: History, values: Floats, before: bool = False) -> list[Line]:
+    columns = zip(history.names, values.T, ordered_colours(len(history.names)), strict=True)
+    return [replace(_line(history, name, column, before), colour=colour) for name, column, colour in columns]
 
 
 def _q_charts(history: History) -> Iterator[Chart]:
@@ -100,14 +107,15 @@ def _q_charts(history: History) -> Iterator[Chart]:
     best, worst = np.fmax.reduce(table, axis=1), np.fmin.reduce(table, axis=1)
     standing = (table - worst[:, None]) / np.where(best > worst, best - worst, np.nan)[:, None]
     columns = [f"{update:,}" for update in history.updates[spans[:-1]]]
-    note = "Each decision's Q-values, scaled from its worst action (0) to its best (1)."
-    cells = history.pooled(standing, spans).T
-    yield heat_map("Preferred actions", cells, list(q_values), columns, "update", "", note, None, ".2f", (0, 1))
-    lines = [_line(history, "best action", best), _line(history, "worst action", worst)]
+    note = "Each decision's Q-values, scaled from its worst action (0) to its best (1). Blank: not on offer."
+    shown = np.sort(np.argsort(-np.isfinite(table).sum(axis=0), kind="stable")[:MOST_ACTIONS])
+    cells, rows = history.pooled(standing[:, shown], spans).T, [list(q_values)[index] for index in shown]
+    yield heat_map("Preferred actions", cells, rows, columns, "update", "", note, number_format=".2f", limits=(0, 1))
+    lines = [_line(history, name, values, before=True) for name, values in (("best", best), ("worst", worst))]
     yield line_chart("Q-values", lines, "update", "Q", "The gap is how much the agent thinks that its choice matters.")
 
 
-def _agent_blocks(found: Inspection) -> Iterator[Block]:
+def _learning_blocks(found: Inspection) -> Iterator[Block]:
     history = found.history
     if any("q_values" in record for record in history.records):
         yield from _q_charts(history)
@@ -118,39 +126,45 @@ def _agent_blocks(found: Inspection) -> Iterator[Block]:
         note = "The gain in validation log-likelihood over each decision."
         yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", "nats per token", note)
     if found.explored is not None:
-        explored = _line(history, "share of decisions explored", history.column("explored"), EXPLORATION_POINTS)
-        lines = [_line(history, "epsilon", history.column("epsilon")), explored]
-        yield line_chart("Exploration", lines, "update", "probability")
+        explored = _line(history, "share taken at random", history.column("explored"), True, EXPLORATION_POINTS)
+        lines = [_line(history, "epsilon", history.column("epsilon"), before=True), explored]
+        note = f"{found.explored:,} of {len(history.records):,} decisions were taken at random."
+        yield line_chart("Exploration", lines, "update", "probability", note)
     for name, values in history.named_columns("observation").items():
-        seen = values[np.isfinite(values).all(axis=1)]
-        if np.ptp(seen, axis=0).any() and np.ptp(seen, axis=1).any():  # the rest would be flat or identical lines
-            yield _per_bin_chart(history, f"Observed: {name}", values, name)
+        if name in PROBED:
+            yield line_chart(f"Observed: {name}", _bin_lines(history, values, before=True), "update", *PROBED[name])
+    curve = validations(history.records)
+    training = _line(history, "training", history.column("loss"))
+    lines = [Line("validation", curve["update"], curve["valid_nll"]), training]
+    note = "Training loss is measured on the chosen mixture, and moves with it."
+    yield line_chart("Negative log-likelihood", lines, "update", "nats per token", note)
 
 
 def _bin_blocks(found: Inspection) -> Iterator[Block]:
     history = found.history
     yield from found.notes
     yield _bin_table(found)
-    yield _per_bin_chart(history, "Passes over each bin", history.column("epochs"), "epochs")
+    yield line_chart("Passes over each bin", _bin_lines(history, history.column("epochs")), "update", "epochs")
     profiles = dict(zip(history.names, found.profiles, strict=False))
     if profiles:
         scores = {name: profile.scores for name, profile in profiles.items()}
         yield histogram("Scores", scores, "score (higher is noisier)", ordered=True)
         for side in ("source", "target"):
             lengths = {name: getattr(profile, f"{side}_lengths") for name, profile in profiles.items()}
-            yield histogram(f"{side.capitalize()} lengths", lengths, "subwords", ordered=True)
+            limit = int(np.percentile(np.concatenate(list(lengths.values())), 99.5))
+            capped = {name: values.clip(max=limit) for name, values in lengths.items()}
+            yield histogram(f"{side.capitalize()} lengths", capped, f"subwords, capped at {limit}", ordered=True)
     for name, profile in profiles.items():
         if profile.examples:
             yield Details(f"Pairs from {name}, from its cleaner end on", Table(["source", "target"], profile.examples))
 
 
 def _sections(found: Inspection) -> Iterator[Section]:
-    history, curve = found.history, validations(found.history.records)
+    history = found.history
     requested = _mixture_chart(history, "Requested mixture", history.column("requested"))
     realised = _mixture_chart(history, "Realised mixture", history.column("realised"))
     yield Section("", [_facts(found), requested, realised])
-    if agent := list(_agent_blocks(found)):
-        yield Section("The policy's view", agent)
+    yield Section("Learning", list(_learning_blocks(found)))
     notes = {
         WANG: "Wang et al. 2018, as --policy wang runs it: a shrinking cleanest part of the corpus.",
         REPORTED: "Kumar et al. 2019, as a secondary summary reports it: the cleanest and the second noisiest sixth.",
@@ -158,12 +172,6 @@ def _sections(found: Inspection) -> Iterator[Section]:
     charts = [_mixture_chart(history, name, found.rivals[name].shares, note) for name, note in notes.items()]
     explanation = "Overlap is the share of draws that two mixtures have in common, averaged over the run's decisions."
     yield Section("Beside other schedules", [*charts, _mixture_table(found), explanation])
-    lines = [
-        Line("validation", curve["update"], curve["valid_nll"]),
-        _line(history, "training", history.column("loss")),
-    ]
-    note = "Training loss is measured on the chosen mixture, so it moves when the mixture does."
-    yield Section("Learning", [line_chart("Negative log-likelihood", lines, "update", "nats per token", note)])
     yield Section("The bins", list(_bin_blocks(found)))
 
 

@@ -31,7 +31,7 @@ class Axis:
         numbers = numbers[np.isfinite(numbers)]
         low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 1.0)
         if math.isclose(low, high):
-            low, high = low - 0.5, high + 0.5
+            low, high = (low - 0.5, high + 0.5) if low else (0.0, 1.0)
         margin = pad * (high - low)
         low, high = low - margin * (low != 0), high + margin
         rough = (high - low) / 6

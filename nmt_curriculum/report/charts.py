@@ -16,7 +16,7 @@ MOST_DOTS = 40
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then darker ones.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#7b3294", "#8c510a", "#a6a600")
 _ORDERED = ((23, 78, 140), (66, 152, 196), (158, 208, 200), (246, 214, 120), (232, 133, 58), (172, 44, 44))
-_INTENSITY = ((244, 248, 252), (120, 176, 216), (12, 60, 120))
+_INTENSITY = ((228, 238, 247), (120, 176, 216), (12, 60, 120))
 _DIVERGING = ((190, 70, 30), (247, 247, 247), (20, 95, 165))
 
 
@@ -99,7 +99,8 @@ def line_chart(title: str, lines: Sequence[Line], x_label: str, y_label: str, no
         tables.append(table[:, np.isfinite(table).all(axis=0)])
     xs, ys, bands = np.concatenate([np.empty((3, 0)), *tables], axis=1)
     x, y = Axis.covering(xs, LEFT, RIGHT), Axis.covering([ys - bands, ys + bands], BOTTOM, TOP, pad=0.04)
-    shapes, legend = [], {}
+    shapes: list[Shape] = []
+    legend = {}
     for index, (line, (xs, ys, bands)) in enumerate(zip(lines, tables, strict=True)):
         colour = legend[line.name] = line.colour or PALETTE[index % len(PALETTE)]
         if bands.any():

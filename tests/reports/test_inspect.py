@@ -25,7 +25,7 @@ def test_a_running_run_is_told_in_a_sentence_and_in_figures(scripted_run, capsys
         log.write('{"decision": 8, "upd')
     found = inspected(run)
     assert found["sentence"] == (
-        "dqn has so far trained on all data alike up to update 20, and on 80% bin0 and 20% bin4 from then on."
+        "dqn has so far trained on all data alike up to update 20; and from update 20, on 80% bin0 and 20% bin4."
     )
     assert found["sentence"] in capsys.readouterr().out
     assert (found["finished"], found["updates"], found["budget"]) == (False, 80, 100)
@@ -33,6 +33,13 @@ def test_a_running_run_is_told_in_a_sentence_and_in_figures(scripted_run, capsys
     assert found["beside"][REPORTED]["overlap"] == pytest.approx(0.75 + 0.25 / 3)
     assert found["beside"][UNIFORM]["overlap"] == pytest.approx(0.25 + 0.75 / 3)
     assert found["bins"][2]["score_percentiles"]["50"] == 249.5
+
+
+def test_the_sentence_keeps_a_short_start_and_names_the_longest_stage(scripted_run):
+    run = scripted_run([Mixture.over([500], [600])] + [Mixture.first(100)] * 15 + [PAPER] * 4)
+    assert (
+        "on bin5 alone up to update 10; longest on bin0 alone; and from update 160, on 80%" in inspect_run(run).sentence
+    )
 
 
 def test_wangs_own_schedule_overlaps_it_fully(scripted_run):
