@@ -70,11 +70,12 @@ class Inspection:
         first, longest, last = stages[0], max(stages, key=lambda stage: stage.length), stages[-1]
         if first is last:
             return f"{opening} on {words[first]}."
-        middle = "" if longest in (first, last) else f" longest on {words[longest]};"
-        return (
-            f"{opening} on {words[first]} up to update {first.stop:,};{middle} "
-            f"and from update {last.start:,}, on {words[last]}."
-        )
+        start = f"{opening} on {words[first]} up to update {first.stop:,};"
+        if longest not in (first, last):
+            if words[longest] == words[last]:
+                return f"{start} then longest, and last, on {words[last]}."
+            start += f" longest on {words[longest]};"
+        return f"{start} and from update {last.start:,}, on {words[last]}."
 
     @property
     def likeness(self) -> str:
