@@ -14,16 +14,17 @@ from torch.nn.functional import huber_loss
 from torch.optim.adam import adam
 
 from agents.policy import FEATURES, Bins, Choice, Policy, View
-from agents.qnetwork import SIZE, QNetwork
+from agents.qnetwork import SIZE, QNetwork, compress, expand
 from agents.replay import Replay
 from agents.schedules import linear_epsilon
 
 # Training on noise is followed by a recovery that looks like a gain, so distant rewards mislead more than they inform.
 DISCOUNT = 0.3
-REWARD_UNIT = 0.05  # nats; rewards are compressed above it, since early ones are a hundred times the late ones
-TARGET_RATE, WEIGHT_DECAY = 0.02, 1e-4
+TARGET_RATE, WEIGHT_DECAY = 0.02, 1e-3
 BATCH, CAPACITY = 64, 5000
 LEVEL_WEIGHT = 0.25  # of the error that all the actions tried from one state share, which changes no choice
+# Until the model attends to its source, it gains as much from misaligned pairs as from clean ones.
+WARM_UP_DECISIONS, WARM_UP_SHARE = 3, 0.3
 TAUGHT_FITS, TAUGHT_RATE = 2, 1e-4  # after each decision
 FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 10, 3e-3, (0.1, 0.4, 0.02)
 
@@ -68,7 +69,7 @@ class Agent:
             actions = self.network.actions(after, liking)
             best = actions[torch.arange(len(after)), self.network(after, actions, liking).argmax(1)]
             future = self.target(after, best[:, None], liking).view_as(batch["reward"])
-            wanted = (batch["reward"] / REWARD_UNIT).asinh() + batch["discount"][:, None] * future
+            wanted = compress(batch["reward"] + batch["discount"][:, None] * expand(future))
         errors = self.network(batch["state"].float(), batch["action"].float(), liking) - wanted
         level = errors.mean(1, keepdim=True)
         shared = huber_loss(level, torch.zeros_like(level))
@@ -122,12 +123,16 @@ class DQN(Policy):
         self.agent, self.own = Agent(seed, saved), Replay(CAPACITY)
         self.liking = torch.zeros(len(bins), requires_grad=True)
         self.last: tuple[Tensor, Tensor] | None = None
+        self.made = 0
 
     @torch.no_grad()
     def choose(self, view: View) -> Choice:
+        self.made += 1
+        if not self.fresh and self.made <= WARM_UP_DECISIONS and view.progress < WARM_UP_SHARE:
+            return Choice(self.bins.only(self.bins.mostly_clean), {"action": "warm-up"})
         network, rng, state = self.agent.network, self.agent.rng, state_of(view, self.bins)
         actions = network.actions(state[None], self.liking)[0]
-        values = network(state[None], actions[None], self.liking)[0]
+        values = network.worth(state[None], actions[None], self.liking)[0]
         epsilon = linear_epsilon(view.progress, *FRESH_EPSILON) if self.fresh else 0.0
         explored = bool(rng.random() < epsilon)
         chosen = int(rng.integers(len(actions)) if explored else values.argmax())
@@ -145,7 +150,7 @@ class DQN(Policy):
     def _sway(self, state: Tensor, actions: Tensor, values: Tensor) -> Tensor:
         """For each feature, how far the actions' values move against one another when all bins look alike in it."""
         blinded = torch.where(torch.eye(SIZE, SIZE + 1, dtype=torch.bool)[:, None], state.mean(0), state)
-        moved = self.agent.network(blinded, actions.expand(SIZE, -1, -1), self.liking) - values
+        moved = self.agent.network.worth(blinded, actions.expand(SIZE, -1, -1), self.liking) - values
         return (moved - moved.mean(1, keepdim=True)).abs().mean(1)
 
     def learn(self, reward: float, view: View) -> None:
@@ -163,10 +168,10 @@ class DQN(Policy):
         return agent.saved()
 
     def state_dict(self) -> dict[str, Any]:
-        run = {"own": self.own.columns, "liking": self.liking.detach(), "last": self.last}
+        run = {"own": self.own.columns, "liking": self.liking.detach(), "last": self.last, "made": self.made}
         return {"agent": self.agent.state_dict(), **run}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.agent.load_state_dict(state["agent"])
-        self.own, self.last = Replay(CAPACITY, state["own"]), state["last"]
+        self.own, self.last, self.made = Replay(CAPACITY, state["own"]), state["last"], state["made"]
         self.liking = state["liking"].clone().requires_grad_()

@@ -42,6 +42,11 @@ class Bins:
     def scored_bins(self) -> int:
         return int(np.searchsorted(self.edges, self.scored))
 
+    @property
+    def mostly_clean(self) -> NDArray[np.bool_]:
+        """The cleanest bin, and every other that the scorer does not take to be mostly noise."""
+        return ~(self.noise >= 0.5) | (np.arange(len(self)) == 0)
+
     def only(self, chosen: Any) -> Mixture:
         """Every example of the ``chosen`` bins (an index or a mask) is equally likely."""
         return Mixture.over(np.atleast_1d(self.edges[:-1][chosen]), np.atleast_1d(self.edges[1:][chosen]))

@@ -6,10 +6,39 @@ from torch import Tensor, nn
 from agents.policy import FEATURES
 
 HIDDEN = 32
+REWARD_UNIT = 0.05  # nats
+REPETITION_COST = 0.15  # nats
 LIKING_GAIN = 5.0  # a single number per bin has to move as fast as a whole layer does
 # A state has one row per bin: its features, then its share of the corpus.
 ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES)
 SIZE = len(FEATURES)
+
+
+def compress(nats: Tensor) -> Tensor:
+    """The network's scale: early rewards are a hundred times the late ones, and would drown them."""
+    return (nats / REWARD_UNIT).asinh()
+
+
+def expand(values: Tensor) -> Tensor:
+    return REWARD_UNIT * values.clamp(-10, 10).sinh()
+
+
+def _passes(states: Tensor, members: Tensor) -> Tensor:
+    """(N, A): how often the whole budget would go through each set of bins."""
+    return 1 / (members / states[:, None, :, PACE].expm1().clamp(min=1e-3)).sum(-1)
+
+
+def repetition_cost(states: Tensor, members: Tensor) -> Tensor:
+    """(N, A), in nats. Narrowing the data pays at once and costs later, beyond the sight of a low discount.
+
+    The cost grows with the passes that the budget would make over a set's useful pairs, and fades as the run ends. A
+    bin counts for less as the scorer takes it to be noisier and, unless the scorer vouches for it, as the model finds it
+    harder than the validation set.
+    """
+    noise = states[..., NOISE]
+    useful = ((1 - noise) * (states[..., GAP].clamp(max=0) * (4 * noise).clamp(max=2)).exp()).clamp(min=0.01)
+    passes = _passes(states, members * useful[:, None])
+    return REPETITION_COST * (1 - states[:, :1, PROGRESS]) * (passes / 2).log1p()
 
 
 def weights_of(states: Tensor, members: Tensor) -> Tensor:
@@ -20,7 +49,7 @@ def weights_of(states: Tensor, members: Tensor) -> Tensor:
 
 def _inputs(states: Tensor) -> Tensor:
     """Each bin's features on a scale near 1, with how it compares to the best bin."""
-    alignment, gap, epochs = states[..., ALIGNMENT], states[..., GAP], states[..., EPOCHS]
+    alignment, gap, epochs = states[..., ALIGNMENT], states[..., GAP].clamp(min=-3), states[..., EPOCHS]
     best = alignment.amax(1, keepdim=True)
     columns = [
         alignment * 2,
@@ -30,7 +59,7 @@ def _inputs(states: Tensor) -> Tensor:
         epochs / 2,
         (epochs - epochs.amax(1, keepdim=True)) / 2,
         states[..., NOISE] * 2 - 1,
-        states[..., PROGRESS] * 2 - 1,
+        (states[..., PROGRESS] * 2 - 1).clamp(min=0),  # a tenth of a short run is no guide to a tenth of a long one
     ]
     return torch.stack(columns, -1)
 
@@ -49,11 +78,11 @@ class QNetwork(nn.Module):
         self.advantage = _layers(2 * HIDDEN + 2, HIDDEN, 1)
 
     def forward(self, states: Tensor, members: Tensor, liking: Tensor | None = None) -> Tensor:
-        """(N, A) values. ``liking`` is what one run has learned of each of its bins beyond their features."""
+        """(N, A) compressed values. ``liking`` is what one run has learned of each of its bins beyond their features."""
         bins, weights = self.describe(_inputs(states)), weights_of(states, members)
         recent = states[:, None, :, RECENT] @ bins
         chosen = weights @ bins
-        passes = 1 / (members / states[:, None, :, PACE].expm1().clamp(min=1e-3)).sum(-1, keepdim=True)
+        passes = _passes(states, members)[..., None]
         novelty = (weights - states[:, None, :, RECENT]).clamp(min=0).sum(-1, keepdim=True)
         advantage = self.advantage(torch.cat([chosen, recent.expand_as(chosen), passes.log1p() / 2, novelty], -1))
         values = (self.value(torch.cat([recent, bins.mean(1, keepdim=True)], -1)) + advantage)[..., 0]
@@ -66,3 +95,8 @@ class QNetwork(nn.Module):
         alone = torch.eye(count).expand(len(states), -1, -1)
         places = self(states, alone, liking).argsort(dim=1, descending=True, stable=True).argsort(1)
         return torch.cat([alone, (places[:, None] <= torch.arange(1, count)[:, None]).float()], 1)
+
+    @torch.no_grad()
+    def worth(self, states: Tensor, members: Tensor, liking: Tensor | None = None) -> Tensor:
+        """(N, A) Q-values in nats, by which the agent chooses."""
+        return expand(self(states, members, liking)) - repetition_cost(states, members)

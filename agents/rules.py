@@ -10,9 +10,7 @@ def noise_cut(bins: Bins) -> Policy:
     """Train on the bins that the scorer takes to be mostly clean."""
     if np.isnan(bins.noise[: bins.scored_bins]).any():
         raise ValueError("it needs the default scorer's estimates of noise, and this data has other scores")
-    kept = ~(bins.noise >= 0.5)
-    kept[0] = True
-    return Stages([bins.only(kept)])
+    return Stages([bins.only(bins.mostly_clean)])
 
 
 class FollowProbes(Policy):

@@ -32,7 +32,7 @@ WANDERING = 0.15  # how often the episode goes on from a random try, so that the
 def _tries(agent: Agent, state: Tensor, count: int) -> Tensor:
     """The agent's own choice, then other sets of bins: mostly of its actions, and some at random."""
     actions, rng = agent.network.actions(state[None])[0], agent.rng
-    tries = [actions[agent.network(state[None], actions[None]).argmax()]]
+    tries = [actions[agent.network.worth(state[None], actions[None]).argmax()]]
     while len(tries) < count:
         at_random = torch.from_numpy(rng.random(len(state)) < 0.5).float()
         one = at_random if rng.random() < 0.25 else actions[rng.integers(len(actions))]

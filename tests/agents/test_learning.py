@@ -70,9 +70,11 @@ def test_a_saved_policy_goes_on_as_the_original_does(make):
 
 def test_a_frozen_agent_keeps_its_values():
     policy, toy = DQN(BINS, 1, Agent(1).saved(), learning=False), Toy(3, 5)
+    toy.play(policy, until=2)
     before = policy.choose(toy).notes["q_values"]
     toy.play(policy)
-    assert policy.choose(Toy(3, 5)).notes["q_values"] == before
+    toy.done = 2
+    assert policy.choose(toy).notes["q_values"] == before
 
 
 def test_what_is_taught_on_three_bins_holds_for_nine_in_any_order():

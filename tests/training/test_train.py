@@ -22,8 +22,9 @@ def test_a_run_explains_itself(trained):
     assert sum(summary["bin_shares"]) == pytest.approx(1)
     assert "tok:13a" in summary["test_bleu_signature"]
     for record in log:
-        assert record["action"] == max(record["q_values"], key=record["q_values"].get)
         assert record["realised"] == pytest.approx(record["requested"], abs=0.1)
+    assert [record["action"] for record in log[:2]] == ["warm-up"] * 2
+    assert all(record["action"] == max(record["q_values"], key=record["q_values"].get) for record in log[2:])
     events = EventAccumulator(str(trained / "tensorboard")).Reload()
     assert events.Scalars("valid/nll_loss")[-1].value == pytest.approx(log[-1]["valid_nll"] / math.log(2))
 
