@@ -4,6 +4,7 @@ import csv
 import logging
 import math
 import posixpath
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,11 @@ class Cell:
     line: int
 
 
+def _composed(text: str) -> str:
+    """macOS stores the accents of file names as separate characters; editors do not."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _number(text: str) -> float | None:
     try:
         return float(text)
@@ -37,7 +43,7 @@ def _number(text: str) -> float | None:
 
 def _read_rows(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
     """The rows that are not empty, each with its line number. The first line shows the delimiter."""
-    lines = list(read_lines(path, encoding))
+    lines = list(map(_composed, read_lines(path, encoding)))
     first = next((line for line in lines if line.strip()), "")
     reader = csv.reader(lines, delimiter=max("\t;,", key=first.count), skipinitialspace=True)
     try:
@@ -86,7 +92,7 @@ def read_column(
     rows = _read_rows(path, encoding)
     first = rows[0][1] if rows else []
     has_header = bool(first) and all(_number(cell) is None for cell in first if len(first) == 1)
-    has_header &= not (len(first) == 1 and kind == "label" and first[0] in images.classes)
+    has_header &= not (len(first) == 1 and kind == "label" and first[0] in map(_composed, images.classes))
     if len(first) > 1 and all(_number(cell) is not None for cell in first[1:]):
         raise InputError(
             f"{path}, line {rows[0][0]}: expected a header, such as index,{kind}, or one {kind} a line with a "
@@ -103,10 +109,11 @@ def read_column(
     sizes = f"{path} has {len(rows):,} {kind}s, but the train split has {len(train):,} images"
     if key is None:
         if len(rows) != len(train):
-            raise InputError(f"{sizes}. Give one for each image, or add an `image` or `index` column.")
+            read_as = f" Its first line was read as the header ({', '.join(header)[:60]})." if has_header else ""
+            raise InputError(f"{sizes}. Give one for each image, or add an `image` or `index` column.{read_as}")
         found = dict(enumerate(rows))
     else:
-        positions, found = _positions(train.names.tolist(), key == "index"), {}
+        positions, found = _positions(list(map(_composed, train.names)), key == "index"), {}
         for line, row in rows:
             value = row[header.index(key)]
             if (position := _find(positions, value)) is None:
@@ -136,7 +143,7 @@ def as_scores(path: Path, cells: Sequence[Cell]) -> NDArray[np.float64]:
 
 def as_labels(path: Path, cells: Sequence[Cell], classes: Sequence[str]) -> NDArray[np.int64]:
     """A label is a class's name or, unless the names are numbers themselves, its position from 0."""
-    numbers = {name: number for number, name in enumerate(classes)}
+    numbers = {_composed(name): number for number, name in enumerate(classes)}
     if not any(name.isdecimal() for name in classes):
         numbers |= {str(number): number for number in range(len(classes))}
     labels = []

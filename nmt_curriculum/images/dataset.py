@@ -185,7 +185,7 @@ def _decode(source: Path, writer: _Writer) -> dict[str, Any]:
         for batch in batches():
             # Threads pay only for files so large that decoding, not Python, takes the time.
             spread = pool.map if batch and len(batch[0][1]) > 10_000 else map
-            writer.add(spread(lambda file: folders.decode(*file, writer.size), batch))
+            writer.add(spread(lambda file: folders.decode(file[0], file[1], writer.size), batch))
 
     cifar = {path: content for path, content in companions.items() if arrays.CIFAR_FILE.fullmatch(Path(path).name)}
     if any(path.endswith(".bin") for path in cifar):

@@ -92,3 +92,11 @@ def test_an_unknown_label_is_named(tmp_path, folder):
     (tmp_path / "l.txt").write_text("3\n" * 60)
     with pytest.raises(InputError, match=r"l.txt, line \d: '3' is not one of the 3 classes"):
         load_task(DataOptions(str(folder), image_size=8, labels=tmp_path / "l.txt"))
+
+
+def test_accents_match_however_the_file_system_stores_them(tmp_path, write_files, class_files):
+    data = write_files({path.replace("ant", "cafe\u0301"): content for path, content in class_files.items()})
+    rows = (f"{name(i).replace('ant', 'café')},café" for i in ALL)
+    (tmp_path / "l.csv").write_text("\n".join(["image,label", *rows]), encoding="utf-8")
+    task = load_task(DataOptions(str(data), image_size=8, labels=tmp_path / "l.csv"))
+    assert {task.images.classes[label] for label in task.train.labels} == {"cafe\u0301"}
