@@ -32,8 +32,8 @@ def repetition_cost(states: Tensor, members: Tensor) -> Tensor:
     """(N, A), in nats. Narrowing the data pays at once and costs later, beyond the sight of a low discount.
 
     The cost grows with the passes that the budget would make over a set's useful pairs, and fades as the run ends. A
-    bin counts for less as the scorer takes it to be noisier and, unless the scorer vouches for it, as the model finds it
-    harder than the validation set.
+    bin counts for less as the scorer takes it to be noisier and, unless the scorer vouches for it, as the model
+    finds it harder than the validation set.
     """
     noise = states[..., NOISE]
     useful = ((1 - noise) * (states[..., GAP].clamp(max=0) * (4 * noise).clamp(max=2)).exp()).clamp(min=0.01)
@@ -42,7 +42,7 @@ def repetition_cost(states: Tensor, members: Tensor) -> Tensor:
 
 
 def weights_of(states: Tensor, members: Tensor) -> Tensor:
-    """(N, K, F) states and (N, A, K) sets of bins -> each bin's share when every example of a set is equally likely."""
+    """(N, K, F) states and (N, A, K) sets of bins -> each bin's share, with a set's examples equally likely."""
     sizes = members * states[:, None, :, SIZE]
     return sizes / sizes.sum(-1, keepdim=True)
 

@@ -1,6 +1,8 @@
 """The few operations that are much faster written by hand than left to autograd and the defaults."""
 
+import itertools
 import random
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -28,13 +30,71 @@ def regroup(rows: Tensor, index: Tensor, inverse: Tensor) -> Tensor:
     return _Regroup.apply(rows, index, inverse)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, dropout: float = 0.0) -> Tensor:
-    """Scaled dot-product attention over tensors of shape (groups, length, head width), with an additive mask."""
-    if queries.is_cuda:
+class _CpuLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        inputs, weight = context.saved_tensors
+        return gradient @ weight, gradient.T @ inputs, gradient.sum(0)
+
+
+class Linear(torch.nn.Linear):
+    """In bfloat16 on a CPU, the usual one adds its bias in a pass of its own, which costs a third as much again."""
+
+    fused = torch.cpu._is_amx_tile_supported() and torch.backends.mkldnn.is_available()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.fused and inputs.is_cpu and inputs.dtype == torch.bfloat16:
+            return _CpuLinear.apply(inputs, self.weight, self.bias)
+        return functional.linear(inputs, self.weight, self.bias)
+
+
+def _attention_weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+    return torch.baddbmm(mask, queries, keys.mT, alpha=queries.size(-1) ** -0.5).softmax(-1)
+
+
+class _CpuAttention(torch.autograd.Function):
+    """Writes the gradients of stacked inputs in place, where autograd would make them apart and stack them."""
+
+    @staticmethod
+    def forward(context: Any, mask: Tensor, *stacks: Tensor) -> Tensor:
+        queries, keys, values = itertools.chain(*stacks)
+        weights = _attention_weights(queries, keys, mask)
+        context.save_for_backward(weights, *stacks)
+        return torch.bmm(weights, values)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weights, *stacks = context.saved_tensors
+        by_stacks = [torch.empty_like(stack) for stack in stacks]
+        (queries, keys, values), (by_queries, by_keys, by_values) = (
+            itertools.chain(*stacks),
+            itertools.chain(*by_stacks),
+        )
+        torch.bmm(weights.mT, gradient, out=by_values)
+        by_weights = torch.bmm(gradient * queries.size(-1) ** -0.5, values.mT)
+        by_scores = torch._softmax_backward_data(by_weights, weights, -1, weights.dtype)
+        torch.bmm(by_scores, keys, out=by_queries)
+        torch.bmm(by_scores.mT, queries, out=by_keys)
+        return None, *by_stacks
+
+
+def attend(stacks: Sequence[Tensor], mask: Tensor, dropout: float = 0.0) -> Tensor:
+    """Scaled dot-product attention with an additive mask.
+
+    ``stacks`` hold the queries, keys and values, in that order, along their first axes; each of the three has the shape
+    (groups, length, head width). On a CPU torch's fused kernel is no faster at these lengths, and far slower in bfloat16.
+    """
+    if mask.is_cpu and not dropout and torch.is_grad_enabled():
+        return _CpuAttention.apply(mask, *stacks)
+    queries, keys, values = itertools.chain(*stacks)
+    if mask.is_cuda:
         return functional.scaled_dot_product_attention(queries[None], keys[None], values[None], mask[None], dropout)[0]
-    # On a CPU the fused kernel is no faster at these lengths, and six times slower in bfloat16.
-    weights = torch.baddbmm(mask, queries, keys.mT, alpha=queries.size(-1) ** -0.5).softmax(-1)
-    return torch.bmm(functional.dropout(weights, dropout) if dropout else weights, values)
+    return torch.bmm(functional.dropout(_attention_weights(queries, keys, mask), dropout), values)
 
 
 class Dropout:

@@ -79,12 +79,12 @@ class NativeLearner:
         self._seed, self._updates, self._loss_scale = seed, 0, FP16_START_SCALE
 
     @torch.enable_grad()
-    def _backward(self, batch: Batch, smoothing: float, accumulate: bool) -> Tensor:
-        """Put the gradient of the summed loss, times the loss scale, into the flat gradient."""
+    def _backward(self, batch: Batch, smoothing: float, scale: float, accumulate: bool) -> Tensor:
+        """Put the gradient of the summed loss, times ``scale``, into the flat gradient."""
         layout = Layout.of(batch, self.device)
         hidden = self.model(layout)
         table = self.model.table("output")
-        losses, by_hidden, by_table = loss_and_gradients(hidden, table, layout.labels, smoothing, self._loss_scale)
+        losses, by_hidden, by_table = loss_and_gradients(hidden, table, layout.labels, smoothing, scale)
         gradients = list(torch.autograd.grad([hidden, table], self._parameters, [by_hidden, by_table]))
         (torch._foreach_add_ if accumulate else torch._foreach_copy_)(self._gradient_views, gradients)
         return losses
@@ -93,11 +93,17 @@ class NativeLearner:
         if not self.model.training:
             self.model.train()
         losses = torch.zeros(2, device=self.device)
+        smoothing, tokens = (
+            self.setup.optimisation.label_smoothing or 0.0,
+            sum(len(one.target.tokens) for one in batches),
+        )
+        # Means would underflow in float16, which keeps scaled sums until they are in float32.
+        scale = self._loss_scale if self.dtype == torch.float16 else 1 / tokens
         for count, number in enumerate(range(ranks.rank(), len(batches), ranks.world_size())):
             self._seed_dropout(number)
-            losses += self._backward(batches[number], self.setup.optimisation.label_smoothing or 0.0, count > 0)
-        ranks.add_up(self._gradient).div_(sum(len(batch.target.tokens) for batch in batches) * self._loss_scale)
-        if self.dtype != torch.float16 or self._adapt_loss_scale():
+            losses += self._backward(batches[number], smoothing, scale, count > 0)
+        ranks.add_up(self._gradient)
+        if self.dtype != torch.float16 or self._unscale(tokens):
             self._optimiser.step(self._rate_factor())
             self._working.copy_(self._weights)
         self._updates += 1
@@ -110,9 +116,9 @@ class NativeLearner:
         if self.device.type != "cpu" or self.config.attention_dropout:
             torch.manual_seed(seed)
 
-    def _adapt_loss_scale(self) -> bool:
-        """Whether the float16 gradient is usable."""
-        finite = bool(self._gradient.sum().isfinite())
+    def _unscale(self, tokens: int) -> bool:
+        """Whether the float16 gradient is usable. The loss scale halves after an overflow, and slowly grows back."""
+        finite = bool(self._gradient.div_(tokens * self._loss_scale).sum().isfinite())
         if not finite:
             self._loss_scale /= 2
         elif (self._updates + 1) % FP16_SCALE_WINDOW == 0:
@@ -144,7 +150,10 @@ class NativeLearner:
     def gradient(self, pairs: Batch) -> tuple[list[Tensor], float]:
         self.model.eval()
         groups = enumerate(self._in_batches(pairs))
-        nll = sum(float(self._backward(Batch.gather(pairs, group), 0.0, count > 0)[1]) for count, group in groups)
+        nll = sum(
+            float(self._backward(Batch.gather(pairs, group), 0.0, self._loss_scale, count > 0)[1])
+            for count, group in groups
+        )
         return [view.clone() for view in self._gradient_views if view.dim() == 2], nll / len(pairs.target.tokens)
 
     def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:

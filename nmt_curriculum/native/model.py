@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from data_prep.dictionary import PAD
 from nmt_curriculum.native.config import TransformerConfig
-from nmt_curriculum.native.kernels import Dropout, attend, regroup
+from nmt_curriculum.native.kernels import Dropout, Linear, attend, regroup
 from nmt_curriculum.native.layout import Grid, Layout
 
 # Maps a layer's projected (queries, keys and values) or queries alone, one row per token, to the attended values.
@@ -45,12 +45,12 @@ class Layer(nn.Module):
         inner = config.decoder_ffn_embed_dim if cross else config.encoder_ffn_embed_dim
         self.config, self.dropout = config, dropout
         self.pre_norm = config.decoder_normalize_before if cross else config.encoder_normalize_before
-        self.self_qkv, self.self_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.self_qkv, self.self_out = Linear(width, 3 * width), Linear(width, width)
         self.self_norm = nn.LayerNorm(width)
         if cross:
-            self.cross_q, self.cross_kv = nn.Linear(width, width), nn.Linear(width, 2 * width)
-            self.cross_out, self.cross_norm = nn.Linear(width, width), nn.LayerNorm(width)
-        self.fc1, self.fc2 = nn.Linear(width, inner), nn.Linear(inner, width)
+            self.cross_q, self.cross_kv = Linear(width, width), Linear(width, 2 * width)
+            self.cross_out, self.cross_norm = Linear(width, width), nn.LayerNorm(width)
+        self.fc1, self.fc2 = Linear(width, inner), Linear(inner, width)
         self.ffn_norm = nn.LayerNorm(width)
 
     def _activate(self, inner: Tensor) -> Tensor:
@@ -97,23 +97,14 @@ class Transformer(nn.Module):
         x = torch.add(self._sinusoids[positions], table.index_select(0, tokens), alpha=table.size(1) ** 0.5)
         return self.dropout(x, self.config.dropout * self.training)
 
-    def _self_attention(self, grid: Grid, heads: int, causal: bool) -> Attention:
-        mask = grid.mask(grid, heads, self.table("target").dtype, causal)
+    def _attention(self, grid: Grid, heads: int, mask: Tensor, memory: Tensor | None = None) -> Attention:
+        """Over the grid's own tokens, or over a ``memory`` of the source's keys and values."""
 
         def attention(projected: Tensor) -> Tensor:
-            queries, keys, values = to_grid(projected, grid, 3, heads)
-            attended = attend(queries, keys, values, mask, self.config.attention_dropout * self.training)
-            return from_grid(attended, grid, heads)
-
-        return attention
-
-    def _cross_attention(self, grid: Grid, memory: Tensor, mask: Tensor) -> Attention:
-        heads = self.config.decoder_attention_heads
-
-        def attention(projected: Tensor) -> Tensor:
-            keys, values = memory
-            queries = to_grid(projected, grid, 1, heads).squeeze(0)
-            attended = attend(queries, keys, values, mask, self.config.attention_dropout * self.training)
+            own = to_grid(projected, grid, 3 if memory is None else 1, heads)
+            attended = attend(
+                [own] if memory is None else [own, memory], mask, self.config.attention_dropout * self.training
+            )
             return from_grid(attended, grid, heads)
 
         return attention
@@ -121,7 +112,8 @@ class Transformer(nn.Module):
     def encode(self, source: Grid) -> list[Tensor]:
         """Each decoder layer's keys and values of the source: (2, heads * rows, columns, head width)."""
         x = self.embed("source", source.tokens, source.positions, source.longest)
-        attention = self._self_attention(source, self.config.encoder_attention_heads, causal=False)
+        heads = self.config.encoder_attention_heads
+        attention = self._attention(source, heads, source.mask(source, heads, x.dtype))
         for layer in self.encoder:
             x = layer(x, attention)
         x = self.encoder_norm(x)
@@ -133,10 +125,10 @@ class Transformer(nn.Module):
         target, heads = layout.target, self.config.decoder_attention_heads
         memories = self.encode(layout.source)
         x = self.embed("target", target.tokens, target.positions, target.longest)
-        self_attention = self._self_attention(target, heads, causal=True)
+        self_attention = self._attention(target, heads, target.mask(target, heads, x.dtype, causal=True))
         cross_mask = target.mask(layout.source, heads, x.dtype)
         for layer, memory in zip(self.decoder, memories, strict=True):
-            x = layer(x, self_attention, self._cross_attention(target, memory, cross_mask))
+            x = layer(x, self_attention, self._attention(target, heads, cross_mask, memory))
         return self.decoder_norm(x)
 
 

@@ -54,8 +54,7 @@ class _Decoder:
 
     def _attend(self, queries: Tensor, cache: Tensor, mask: Tensor) -> Tensor:
         """``queries`` is (heads, sentences, beam, head width); the result has one row per hypothesis."""
-        keys, values = cache.flatten(1, 2)
-        attended = attend(queries.flatten(0, 1), keys, values, mask)
+        attended = attend([queries.flatten(0, 1)[None], cache.flatten(1, 2)], mask)
         return attended.view(queries.shape).permute(1, 2, 0, 3).flatten(2).flatten(0, 1)
 
     def _by_head(self, projected: Tensor, parts: int) -> Tensor:
