@@ -193,7 +193,7 @@ def main() -> None:
     parser.add_argument("--no-trusted", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--paracrawl", action="store_true", help="needs the embeddings extra")
-    parser.add_argument("--opusfilter", action="store_true", help="needs opusfilter")
+    parser.add_argument("--opusfilter", action="store_true", help="needs opusfilter and py3langid<0.4")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.WARNING)
     if arguments.paracrawl:

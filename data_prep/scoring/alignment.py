@@ -93,7 +93,7 @@ class Lexicon:
         numbers = [index.find(side.stems) for index, side in zip(indexes, sides, strict=True)]
 
         def count_words(weights: np.ndarray, linked: list[np.ndarray]) -> None:
-            self.vocabularies = []
+            self.vocabularies: list[_Vocabulary] = []
             for side, index, number, share in zip(sides, indexes, numbers, linked, strict=True):
                 word_folds, word_weights = side.spread(folds), side.spread(weights)
                 rarity = 1 / (tally(number, word_folds, word_weights, len(index)) + 1)

@@ -59,7 +59,10 @@ class _NGrams:
         grams = stream.grams(values, len(self.tables))
         counts = [table.get(keys, stream.folds) for table, keys in zip(self.tables, grams, strict=True)]
         sentences = counts[0][stream.ends]
-        contexts = [self.tables[0].total, *(stream.previous(count, sentences) for count in counts[:-1])]
+        contexts: list[np.ndarray | float] = [
+            self.tables[0].total,
+            *(stream.previous(count, sentences) for count in counts[:-1]),
+        ]
         return [
             _lift(counts[n], contexts[n] * counts[n - 1] / np.maximum(contexts[n - 1], 1))
             for n in range(1, len(counts))

@@ -67,7 +67,7 @@ class LanguageModel:
     def features(self, side: Side, unseen: np.ndarray) -> dict[str, np.ndarray]:
         """``unseen`` is each sentence's share of new words. CLD2 is spared sentences that leave no doubt."""
         odds = self.mean_log_odds(side)
-        doubtful = np.flatnonzero((odds < 1) | (unseen > 0.25))
+        doubtful = np.flatnonzero((odds < 1) | (unseen > 0.25)).tolist()
         wrong = np.zeros(len(odds), bool)
         wrong[doubtful] = [language not in self.expected for language in identify([side.text[i] for i in doubtful])]
         return {
