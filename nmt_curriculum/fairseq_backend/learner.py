@@ -154,7 +154,8 @@ class FairseqLearner:
 
     @torch.no_grad()
     def load_weights(self, weights: dict[str, Tensor]) -> None:
-        weights, first_names = dict(weights), {}  # type: ignore[var-annotated]
+        weights = dict(weights)  # fairseq upgrades it in place
+        first_names: dict[Tensor, str] = {}
         try:
             self.model.load_state_dict(weights)
         except RuntimeError as error:

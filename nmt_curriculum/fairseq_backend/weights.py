@@ -69,7 +69,7 @@ def upgraded(weights: Weights) -> Weights:
     weights = {name: weight.float() if weight.is_floating_point() else weight for name, weight in weights.items()}
     if not any(".self_attn.in_proj_" in name or ".self_attn.q_proj." in name for name in weights):
         return weights
-    renamed = {}
+    renamed: Weights = {}
     for name, weight in weights.items():
         stem, fused, kind = name.partition("in_proj_")
         if fused:
