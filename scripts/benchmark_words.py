@@ -1,6 +1,6 @@
 """The measurements of docs/words.md. Needs the ``words`` extra, spaCy's en_core_web_sm, and Linux for memory figures.
 
-    python scripts/benchmark_words.py table|control|planted|overhead DATA --out DIR --wordnet index.sense
+    python scripts/benchmark_words.py table control planted overhead --data DATA --out DIR --wordnet index.sense
 
 DATA holds wikipedia/, sst2/, ner/, ud-ewt/ and lexicons/. All parts share the cache in DIR, and ``table`` resumes.
 """
@@ -8,9 +8,9 @@ DATA holds wikipedia/, sst2/, ner/, ud-ewt/ and lexicons/. All parts share the c
 import argparse
 import logging
 import os
+import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -108,16 +108,18 @@ def control(arguments: argparse.Namespace) -> None:
     """Test scores with random frozen vectors, and with those of a longer training. ``table`` has those of one pass."""
     corpus = wikipedia_features(arguments).corpus
     tasks = load_tasks(task_options(arguments.data))
-    longer = replace(VECTORS, alpha=VectorOptions.alpha, passes=5)
-    trained = train_vectors(corpus, np.random.default_rng(0).permutation(len(corpus)), longer)
-    # An untrained model has the same words, each with a vector of uniform noise.
-    sets = {"random": [new_model(corpus, VECTORS, seed).wv for seed in arguments.seeds]}
-    sets["5 passes"] = [trained] * len(arguments.seeds)
-    rows = []
-    for name, by_seed in sets.items():
+
+    def row(name: str, by_seed: list[KeyedVectors]) -> list[str]:
         runs = list(zip(by_seed, arguments.seeds, strict=True))
         spreads = [Spread.of(task(vectors, "test", seed, False) for vectors, seed in runs) for task in tasks.values()]
-        rows.append([name, *(f"{spread:.2f}" for spread in spreads)])
+        cells = [name, *(f"{spread:.2f}" for spread in spreads)]
+        print(*cells, sep=" | ", file=sys.stderr)
+        return cells
+
+    # An untrained model has the same words, each with a vector of uniform noise.
+    rows = [row("random", [new_model(corpus, VECTORS, seed).wv for seed in arguments.seeds])]
+    trained = train_vectors(corpus, np.random.default_rng(0).permutation(len(corpus)), VectorOptions(passes=5))
+    rows.append(row("5 passes", [trained] * len(arguments.seeds)))
     print(Table(["frozen vectors", *tasks], rows))
 
 
@@ -190,8 +192,8 @@ def overhead(arguments: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (table, control, planted, overhead)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", choices=parts, nargs="+")
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet/index.sense"))
     parser.add_argument("--trials", type=int, default=SearchOptions.trials)
@@ -199,4 +201,5 @@ if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     logging.getLogger("nmt_curriculum").setLevel(logging.INFO)
     parsed = parser.parse_args()
-    parts[parsed.part](parsed)
+    for name in parsed.parts:
+        parts[name](parsed)
