@@ -78,7 +78,7 @@ class QNetwork(nn.Module):
         self.advantage = _layers(2 * HIDDEN + 2, HIDDEN, 1)
 
     def forward(self, states: Tensor, members: Tensor, liking: Tensor | None = None) -> Tensor:
-        """(N, A) compressed values. ``liking`` is what one run has learned of each of its bins beyond their features."""
+        """(N, A) compressed values. ``liking`` is what one run has learned of each bin beyond its features."""
         bins, weights = self.describe(_inputs(states)), weights_of(states, members)
         recent = states[:, None, :, RECENT] @ bins
         chosen = weights @ bins

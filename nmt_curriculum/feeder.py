@@ -64,7 +64,8 @@ class Feeder:
         return taken
 
     def _draw(self, mixture: Mixture, count: int) -> None:
-        pool, groups = self._spare, []
+        pool = self._spare
+        groups: list[Ints] = []
         # The estimate dates from the last mixture, so come up on the right number from below: few pairs are left over
         # to be trained on under the next one.
         share = 0.25

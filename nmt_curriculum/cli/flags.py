@@ -64,7 +64,7 @@ def add_flags(parser: argparse.ArgumentParser, options_class: Any, title: str | 
 
 def from_flat(options_class: type[T], values: dict[str, Any]) -> T:
     """Build nested options from flat ``values``, taking out the entries that are used."""
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for field, kind, _ in _fields(options_class):
         if isinstance(kind, type) and dataclasses.is_dataclass(kind):
             chosen[field.name] = from_flat(kind, values)

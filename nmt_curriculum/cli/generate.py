@@ -1,4 +1,3 @@
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -45,4 +44,4 @@ def run(options: Options) -> None:
     text = "".join(f"{line}\n" for line in (lines[-1:] if options.quiet else lines))
     if options.results_path:
         write_text(options.results_path / f"generate-{options.gen_subset}.txt", text)
-    sys.stdout.buffer.write((f"{lines[-1]}\n" if options.results_path else text).encode())
+    print(f"{lines[-1]}\n" if options.results_path else text, end="")

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -71,6 +72,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(_overview(group), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else 2
     log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # corpus text is printed, whatever the locale
     try:
         _run(name, words[len(name.split()) :])
     except BrokenPipeError:

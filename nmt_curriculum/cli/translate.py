@@ -34,5 +34,4 @@ def run(options: Options) -> None:
         lines = stream_lines(sys.stdin.buffer, "standard input", options.encoding)
     size = max(0, options.buffer_size) or (1 if not options.input and sys.stdin.isatty() else BUFFER_LINES)
     while chunk := list(itertools.islice(lines, size)):
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in translator.translate(chunk, options.search)).encode())
-        sys.stdout.buffer.flush()
+        print("\n".join(translator.translate(chunk, options.search)), flush=True)

@@ -87,7 +87,7 @@ def attend(stacks: Sequence[Tensor], mask: Tensor, dropout: float = 0.0) -> Tens
     """Scaled dot-product attention with an additive mask.
 
     ``stacks`` hold the queries, keys and values, in that order, along their first axes; each of the three has the shape
-    (groups, length, head width). On a CPU torch's fused kernel is no faster at these lengths, and far slower in bfloat16.
+    (groups, length, head width). On a CPU torch's fused kernel is no faster, and far slower in bfloat16.
     """
     if mask.is_cpu and not dropout and torch.is_grad_enabled():
         return _CpuAttention.apply(mask, *stacks)

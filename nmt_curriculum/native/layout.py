@@ -66,7 +66,7 @@ class Grid:
         sentence_of_slot[slots] = np.repeat(np.arange(len(sizes)), sizes)
         per_token = np.empty((3, padded), dtype=np.int64)
         per_token[:, : self.count] = tokens, within, slots
-        per_token[:, self.count :] = [[PAD], [0], [sentence_of_slot.argmin()]]
+        per_token[:, self.count :] = [[PAD], [0], [int(sentence_of_slot.argmin())]]
 
         self.longest = int(sizes.max())
         self.tokens, self.positions, self._slot_of_token = to_device(per_token, device)
