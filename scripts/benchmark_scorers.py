@@ -3,7 +3,8 @@
     python scripts/benchmark_scorers.py DATA WORK [--corpora NAME ...] [--scorer NAME] [--no-trusted] [--seed N]
     python scripts/benchmark_scorers.py DATA WORK --paracrawl [--opusfilter]
 
-DATA holds bench/ and parallel/. WORK keeps made corpora and scores, so a second run repeats nothing.
+DATA holds bench/ and parallel/. WORK keeps made corpora and scores, so a second run repeats nothing;
+after changing a scorer, name a new WORK.
 """
 
 import argparse
