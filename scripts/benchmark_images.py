@@ -1,6 +1,6 @@
-"""Tests the findings of Wu et al. 2021 on CIFAR, with grids that one core covers in about twenty minutes.
+"""Tests the findings of Wu et al. 2021 on CIFAR, with grids that one core covers in under half an hour.
 
-    python scripts/benchmark_images.py DATA/images OUT [cscore permuted real-noise short clean]
+    python scripts/benchmark_images.py DATA/images OUT [cscore permuted real-noise short clean rates]
 
 DATA/images/cifarN holds cifarN-jpeg.tar.xz (class folders, with training files named by their original index),
 cifarN-cscores.csv.xz (Jiang et al. 2021) and cifarNn-labels.csv.xz (Wei et al. 2022). Finished runs are not repeated.
@@ -34,6 +34,12 @@ PARTS = {
         CLEAN_SCORES,
         SWEEP + "{cifar10} --scores {out}/scores-clean --steps 1760 --orders curriculum "
         "--pacings linear -a 0.4 0.8 1.6 -b 0.4",
+    ],
+    # Would standard training close the gap with another learning rate?
+    "rates": [
+        f"train {data} --order standard --steps {steps} --lr {rate} --save-dir {{out}}/standard-{steps}-{rate}"
+        for data, steps in [("{cifar100}", 352), ("{cifar10} --label-noise 0.4", 1056)]
+        for rate in (0.04, 0.25)
     ],
 }
 

@@ -26,7 +26,9 @@ def spearman(columns: Mapping[str, Scores]) -> NDArray[np.float64]:
 
 
 def _agreement(title: str, columns: Mapping[str, Scores]) -> Block:
-    return heat_map(title, spearman(columns), list(columns), list(columns), "", "", centre=0, number_format=".2f")
+    numbers = [str(index + 1) for index in range(len(columns))]
+    rows = [f"{name} ({number})" for name, number in zip(columns, numbers, strict=True)]
+    return heat_map(title, spearman(columns), rows, numbers, "", "", centre=0, number_format=".2f")
 
 
 def _implicit_curriculum(learners: Mapping[str, Learning]) -> Section:
@@ -55,7 +57,7 @@ def _pictures(task: Task, name: str, scores: Scores) -> Section:
         image, png = Image.fromarray(pixels[task.train.rows[position]]), io.BytesIO()
         image.thumbnail((THUMBNAIL, THUMBNAIL))
         image.save(png, "PNG")
-        return png.getvalue(), f"{end} {scores[position]:.2g} {task.train.names[position].rpartition('/')[2]}"
+        return png.getvalue(), f"{task.train.names[position].rpartition('/')[2]}: {end}, {scores[position]:.2g}"
 
     shown = f" The first {MOST_CLASSES} classes are shown." if len(classes) < len(task.images.classes) else ""
     blocks: list[Block] = [f"By {name}. Wrong labels gather at the hard end.{shown}"]

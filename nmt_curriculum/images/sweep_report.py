@@ -34,7 +34,7 @@ def _heat_maps(verdict: Verdict) -> list[Section]:
     leading = verdict.of_order(verdict.best.curriculum.order)
     note = f"Points of validation accuracy above the mean standard try ({baseline:.2f}%); blue is better."
     # The scale is shared, and set by the gains, or one ruinous pacing would wash them all out.
-    reach = max(1.0, verdict.best.valid.mean - baseline)
+    reach = max(1.0, best_on_validation(verdict.tries, 1)[0].valid.mean - baseline)
     by_order = [_heat_map(order, verdict.of_order(order), leading, baseline, reach) for order in orders]
     by_family = [
         _heat_map(family, [entry for entry in leading if entry.curriculum.pacing == family], leading, baseline, reach)
@@ -52,6 +52,7 @@ def _schedules(verdict: Verdict, images: int) -> Chart:
         if order != "standard":
             pacing = Pacing(entry.curriculum.pacing, entry.curriculum.pacing_a, entry.curriculum.pacing_b)
             lines.append(Line(order, steps, [pacing.size(step, verdict.steps, images) for step in steps]))
+    lines.append(Line("standard", steps, images))
     return line_chart("The winning pacings", lines, "step", "images in use")
 
 
