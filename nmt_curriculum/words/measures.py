@@ -139,7 +139,7 @@ def character_language_model(corpus: Corpus) -> Measure:
 
     def count(keys: NDArray[np.int64]) -> Values:
         index = np.unique(keys, return_inverse=True)[1]
-        return np.bincount(index, weights)[index]
+        return np.bincount(index, weights).astype(np.float64)[index]
 
     probabilities = count(characters) / weights.sum()
     for history in (last, context):  # each order has the one below as a prior that is worth one observation

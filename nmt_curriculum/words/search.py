@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -44,7 +45,7 @@ class _Search:
     directory: Path
     results: Results
 
-    def job(self, key: str, order: Order, names: list[str], *arguments: object) -> Job:
+    def job(self, key: str, order: Order, names: list[str], *arguments: Any) -> Job:
         tasks = {name: self.tasks[name] for name in names}
         return Job(key, partial(run_trial, self.features, order, self.vector_options, tasks, *arguments))
 
