@@ -1,6 +1,6 @@
-"""Tests the findings of Wu et al. 2021 on CIFAR, with grids that one core covers in under half an hour.
+"""Tests the findings of Wu et al. 2021 on CIFAR, with grids that one core covers in about half an hour.
 
-    python scripts/benchmark_images.py DATA/images OUT [cscore permuted real-noise short clean rates]
+    python scripts/benchmark_images.py DATA/images OUT [PART ...]
 
 DATA/images/cifarN holds cifarN-jpeg.tar.xz (class folders, with training files named by their original index),
 cifarN-cscores.csv.xz (Jiang et al. 2021) and cifarNn-labels.csv.xz (Wei et al. 2022). Finished runs are not repeated.
@@ -35,11 +35,20 @@ PARTS = {
         SWEEP + "{cifar10} --scores {out}/scores-clean --steps 1760 --orders curriculum "
         "--pacings linear -a 0.4 0.8 1.6 -b 0.4",
     ],
+    # The winner of "clean", at twice its budget.
+    "clean-longer": [
+        CLEAN_SCORES,
+        SWEEP + "{cifar10} --scores {out}/scores-clean --steps 3520 --orders curriculum --pacings linear -a 0.4 -b 0.4",
+    ],
     # Would standard training close the gap with another learning rate?
     "rates": [
         f"train {data} --order standard --steps {steps} --lr {rate} --save-dir {{out}}/standard-{steps}-{rate}"
         for data, steps in [("{cifar100}", 352), ("{cifar10} --label-noise 0.4", 1056)]
         for rate in (0.04, 0.25)
+    ],
+    "short-tuned": [
+        SWEEP + "{cifar100} --scores {cscores100} --higher-is easier --steps 352 --lr 0.25 "
+        "--standard-lrs 0.25 0.4 0.6 --orders curriculum --pacings linear -a 1.6 -b 0.1 0.2 0.4"
     ],
 }
 
