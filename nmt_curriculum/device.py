@@ -27,7 +27,7 @@ def pick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
         return DTYPES[precision]
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    native = device.type == "cpu" and torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()  # every CPU with AMX has it too
     return torch.bfloat16 if native else torch.float32
 
 
