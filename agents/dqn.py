@@ -20,7 +20,15 @@ from agents.schedules import linear_epsilon
 
 # Training on noise is followed by a recovery that looks like a gain, so distant rewards mislead more than they inform.
 DISCOUNT = 0.3
-TARGET_RATE, WEIGHT_DECAY = 0.02, 1e-3
+TARGET_RATE = 0.02
+ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "weight_decay": 1e-3,
+    "amsgrad": False,
+    "maximize": False,
+}
 BATCH, CAPACITY = 64, 5000
 LEVEL_WEIGHT = 0.25  # of the error that all the actions tried from one state share, which changes no choice
 # Until the model attends to its source, it gains as much from misaligned pairs as from clean ones.
@@ -88,12 +96,9 @@ class Agent:
                 losses.append(self._loss(memory.sample(BATCH, self.rng)))
             gradients = list(torch.autograd.grad(torch.stack(losses).sum(), learned))
             first, second, counts = self._moments
-            settings = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "amsgrad": False, "maximize": False}
             with torch.no_grad():
                 # The function, since the class imports torch's compiler, which takes seconds.
-                adam(
-                    learned, gradients, first, second, [], counts, True, lr=rate, weight_decay=WEIGHT_DECAY, **settings
-                )  # type: ignore[arg-type]
+                adam(learned, gradients, first, second, [], counts, True, lr=rate, **ADAM)
                 torch._foreach_lerp_(list(self.target.parameters()), list(self.network.parameters()), TARGET_RATE)
 
     def saved(self) -> dict[str, Any]:
@@ -135,7 +140,8 @@ class DQN(Policy):
         values = network.worth(state[None], actions[None], self.liking)[0]
         epsilon = linear_epsilon(view.progress, *FRESH_EPSILON) if self.fresh else 0.0
         explored = bool(rng.random() < epsilon)
-        chosen = int(rng.integers(len(actions)) if explored else values.argmax())
+        # Exploring in turn starts with each bin alone. At random, the one useful bin may never be tried.
+        chosen = (self.made - 1) % len(actions) if explored else int(values.argmax())
         self.last = state, actions[chosen]
         notes = {
             "action": label(actions[chosen]),
