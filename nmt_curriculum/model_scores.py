@@ -18,10 +18,12 @@ from data_prep.errors import InputError
 from data_prep.scoring.base import Evidence, ScorerOptions
 from data_prep.scoring.default import fit_default
 from data_prep.scoring.pairs import Pairs, Side
+from nmt_curriculum import ranks
 from nmt_curriculum.batches import Batch, Sentences
 from nmt_curriculum.defaults import resolve
 from nmt_curriculum.learner import Learner, make_learner
 from nmt_curriculum.options import Setup
+from nmt_curriculum.shared_scoring import share
 
 logger = logging.getLogger(__name__)
 
@@ -72,10 +74,23 @@ class _Model:
 
     def cross_entropy(self, pairs: Batch) -> np.ndarray:
         """Of each target, in nats per token."""
-        return -self.learner.log_likelihoods(pairs) / pairs.target.sizes if len(pairs) else np.zeros(0)
+        if not ranks.joined():
+            return self.cross_entropy_of(pairs, np.arange(len(pairs)))
+        sides = [[torch.from_numpy(side.tokens), torch.from_numpy(side.sizes)] for side in (pairs.source, pairs.target)]
+        model = {"setup": self.setup.flat(), "codec": self.codec.state_dict(), "weights": self.weights}
+        return share("cross_entropy", len(pairs), sides=sides, **model)
+
+    def cross_entropy_of(self, pairs: Batch, rows: np.ndarray) -> np.ndarray:
+        chosen = Batch.gather(pairs, rows)
+        return -self.learner.log_likelihoods(chosen) / chosen.target.sizes if len(rows) else np.zeros(0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.setup, self.codec, self.weights)
+
+
+def share_of_cross_entropy(rows: np.ndarray, sides: list[Any], setup: Any, codec: Any, weights: Any) -> np.ndarray:
+    pairs = Batch(*(Sentences(tokens.numpy(), sizes.numpy()) for tokens, sizes in sides))
+    return _Model(Setup.of(**setup), Codec.from_state_dict(codec), weights).cross_entropy_of(pairs, rows)
 
 
 def _updates(learner: Learner, pairs: Batch, seed: int) -> Iterator[None]:
@@ -88,6 +103,7 @@ def _updates(learner: Learner, pairs: Batch, seed: int) -> Iterator[None]:
             yield
 
 
+@ranks.alone()
 def _train(pairs: Batch, options: ScorerOptions, evidence: Evidence, name: str) -> _Model:
     dictionary = Dictionary.from_symbols([*SPECIALS, *map(str, range(evidence.subwords.get_piece_size()))])
     codec, updates = Codec(dictionary, dictionary), options.scorer_updates
@@ -100,6 +116,7 @@ def _train(pairs: Batch, options: ScorerOptions, evidence: Evidence, name: str) 
     return _Model(setup, codec, learner.weights())
 
 
+@ranks.alone()
 def _fine_tune(model: _Model, trusted: Batch, most_updates: int, seed: int) -> _Model:
     """At a small learning rate, until a held-out tenth of the trusted pairs stops gaining."""
     order = np.random.default_rng(seed).permutation(len(trusted))

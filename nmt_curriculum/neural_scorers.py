@@ -1,8 +1,21 @@
-"""The noise scorers that train translation models, for ``fit_scorer``'s ``extra``. PyTorch loads only on use."""
+"""The noise scorers that need PyTorch, for ``fit_scorer``'s ``extra``. It loads only on use."""
+
+import os
+from collections.abc import Callable
 
 from data_prep.scoring.base import Fitter, imported_on_use
 
 NEURAL_FITTERS: dict[str, Fitter] = {
     "contrastive": imported_on_use("nmt_curriculum.model_scores", "fit_contrastive"),
     "dual-xent": imported_on_use("nmt_curriculum.model_scores", "fit_dual_cross_entropy"),
+    "embeddings": imported_on_use("nmt_curriculum.shared_scoring", "fit_shared_embeddings"),
 }
+
+
+def on_first_rank(work: Callable[[], None]) -> None:
+    """Do ``work``. Under torchrun only rank 0 does, and the others help its neural scorers."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return work()
+    from nmt_curriculum.shared_scoring import lead_or_follow
+
+    return lead_or_follow(work)

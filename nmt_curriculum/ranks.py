@@ -1,18 +1,34 @@
 """Data-parallel helpers that do nothing in a single process."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as distributed
 from numpy.typing import NDArray
 
+_ALONE = ContextVar("alone", default=False)
+
 
 def joined() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
+    return distributed.is_available() and distributed.is_initialized() and not _ALONE.get()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Work as a single process does, without the other ranks."""
+    token = _ALONE.set(True)
+    try:
+        yield
+    finally:
+        _ALONE.reset(token)
 
 
 def rank() -> int:
@@ -24,14 +40,14 @@ def world_size() -> int:
 
 
 @contextmanager
-def process_group(device: torch.device) -> Iterator[None]:
+def process_group(device: torch.device, timeout: timedelta | None = None) -> Iterator[None]:
     """Join the ranks that torchrun started. Host tensors always travel by Gloo, so sharing one never stalls a GPU."""
     if joined() or int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=timeout)
     try:
         yield
     finally:
@@ -53,6 +69,15 @@ def from_first_rank(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rank 0's vector, whose length the other ranks need not know."""
     size = int(add_up_array(np.array([0.0 if rank() else float(len(values))]))[0])
     return add_up_array(np.zeros(size) if rank() else values.astype(np.float64))
+
+
+def state_from_first_rank(state: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Rank 0's tensors and plain values, of which the other ranks need know nothing."""
+    saved = io.BytesIO()
+    torch.save(state, saved)
+    size = int(from_first_rank(np.array([saved.tell()], np.float64))[0])
+    content = torch.empty(size, dtype=torch.uint8) if rank() else torch.frombuffer(saved.getbuffer(), dtype=torch.uint8)
+    return torch.load(io.BytesIO(broadcast({"": content})[""].numpy().tobytes()), weights_only=True)
 
 
 def gather_lines(lines: list[str]) -> list[list[str]]:

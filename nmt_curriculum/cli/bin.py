@@ -8,6 +8,6 @@ Options = RebinOptions
 def run(options: Options) -> None:
     from data_prep.rebin import rebin
     from data_prep.summary import summarise
-    from nmt_curriculum.neural_scorers import NEURAL_FITTERS
+    from nmt_curriculum.neural_scorers import NEURAL_FITTERS, on_first_rank
 
-    print(summarise(rebin(options, NEURAL_FITTERS)))
+    on_first_rank(lambda: print(summarise(rebin(options, NEURAL_FITTERS))))

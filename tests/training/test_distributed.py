@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 import torch
@@ -62,3 +63,13 @@ def test_a_killed_rank_ends_the_job_which_resumes_exactly(two_ranks, train_comma
 
     assert main([*command, "--max-update", "45", "--update-freq", "2"]) == 0  # and on another number of ranks
     assert rundir.read_summary(tmp_path)["updates"] == 45
+
+
+def test_two_ranks_give_the_neural_scores_of_one(tiny_text, tmp_path):
+    command = ["score", "-s", "de", "-t", "en", "--vocab-size=300", "--scorer=contrastive", "--scorer-updates=10"]
+    command += [f"--{split}pref={tiny_text / split}" for split in ("train", "trusted")]
+    assert main([*command, f"--out={tmp_path / 'one'}"]) == 0
+    assert torchrun([*command, f"--out={tmp_path / 'two'}"]).wait() == 0
+    one, two = (np.loadtxt(tmp_path / name) for name in ("one", "two"))
+    assert np.nanstd(one) > 1e-3
+    np.testing.assert_allclose(two, one, atol=1e-4)
