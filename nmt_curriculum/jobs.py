@@ -188,7 +188,7 @@ class _Cluster:
         try:
             from distributed import Client, as_completed
         except ImportError:
-            raise InputError("--scheduler needs Dask: pip install 'nmt-curriculum[dask]'") from None
+            raise InputError("--scheduler needs Dask: pip install '.[dask]' in the project's directory") from None
         try:
             self._client = Client(options.scheduler, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -168,7 +168,7 @@ class Run:
         environment = env.state_dict()
         if not self.writes:
             return
-        model = {
+        model: dict[str, Any] = {
             "setup": env.setup.flat(),
             "codec": env.corpus.codec.state_dict(),
             "languages": [env.corpus.source_lang, env.corpus.target_lang],

@@ -41,7 +41,8 @@ def _interval(dataset: str, bins: Bins, names: tuple[str, ...]) -> tuple[int, in
 
 
 def _flattened(nested: list[Any]) -> list[Any]:
-    flat, waiting = [], [nested]
+    flat: list[Any] = []
+    waiting = [nested]
     for _ in range(MOST_ENTRIES):
         if not waiting:
             return flat

@@ -17,7 +17,9 @@ def _load(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise InputError("The embeddings scorer needs an extra: pip install 'nmt-curriculum[embeddings]'.") from None
+        raise InputError(
+            "The embeddings scorer needs an extra: pip install '.[embeddings]' in the project's directory."
+        ) from None
     try:
         return SentenceTransformer(name)
     except (OSError, ValueError) as error:

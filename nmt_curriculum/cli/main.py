@@ -7,6 +7,8 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
 
 from data_prep.errors import InputError
 from nmt_curriculum.cli.flags import add_flags, from_flat
@@ -38,7 +40,14 @@ def _overview(group: str) -> str:
     return "\n".join(["usage: nmt-curriculum COMMAND [--help] ...", "", "commands:", *rows])
 
 
-def _run(name: str, arguments: Sequence[str]) -> None:
+def _name(words: list[str]) -> str:
+    return next((name for name in COMMANDS if name.split() == words[: len(name.split())]), "")
+
+
+def parse(words: list[str]) -> tuple[ModuleType, Any]:
+    """A command's module, and the options that ``words`` give it."""
+    name = _name(words)
+    arguments = words[len(name.split()) :]
     module_name, description = COMMANDS[name]
     module = importlib.import_module(f"nmt_curriculum.{module_name}")
     parser = argparse.ArgumentParser(f"nmt-curriculum {name}", description=description, allow_abbrev=False)
@@ -50,7 +59,7 @@ def _run(name: str, arguments: Sequence[str]) -> None:
     options = from_flat(module.Options, values)
     if values.get("fairseq_flags"):
         _refuse(f"{name} does not support: {' '.join(unknown)}")
-    module.run(options)
+    return module, options
 
 
 def _refuse(message: str) -> None:
@@ -65,8 +74,7 @@ def log_to_stderr() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    name = next((name for name in COMMANDS if name.split() == words[: len(name.split())]), None)
-    if name is None:
+    if not (name := _name(words)):
         group = words[0] if words and any(name.startswith(f"{words[0]} ") for name in COMMANDS) else ""
         asked = words[-1:] in (["-h"], ["--help"])
         print(_overview(group), file=sys.stdout if asked else sys.stderr)
@@ -75,7 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # corpus text is printed, whatever the locale
     try:
-        _run(name, words[len(name.split()) :])
+        module, options = parse(words)
+        module.run(options)
     except BrokenPipeError:
         return 141
     except (InputError, OSError) as error:

@@ -49,7 +49,9 @@ def check_model(name: str) -> None:
     try:
         import timm
     except ImportError:
-        raise InputError(f"The model {name!r} is not {own}, so it needs: pip install 'nmt-curriculum[timm]'") from None
+        raise InputError(
+            f"The model {name!r} is not {own}, so it needs: pip install '.[timm]' in the project's directory"
+        ) from None
     if not timm.is_model(name):
         similar = timm.list_models(f"{name[:4]}*")[:8] or ["resnet50", "vgg11_bn", "efficientnet_b0"]
         raise InputError(f"Unknown model {name!r}. Choose {own}, or one of timm's, such as {', '.join(similar)}.")

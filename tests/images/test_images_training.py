@@ -90,7 +90,7 @@ def test_divergence_stops_the_run_and_saves_nothing_broken(tmp_path, images_comm
         (("--label-noise", 40), "--label-noise must be from 0 to 1"),
         (("-b", 0), "--pacing-b must be"),
         (("--seed", -1), "--seed must be"),
-        (("--model", "resnet18"), "nmt-curriculum[timm]"),
+        (("--model", "resnet18"), ".[timm]"),
     ],
 )
 def test_bad_options_are_refused(tmp_path, images_command, monkeypatch, flags, message):
