@@ -12,6 +12,8 @@ from torch.nn import functional
 CPU_LOGITS_PER_CHUNK = 2**19  # stays in a core's cache
 GPU_LOGITS_PER_CHUNK = 2**27
 MIN_CHUNK_ROWS = 256
+ONEDNN_IS_WIDE = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+ONEDNN_HAS_AMX = ONEDNN_IS_WIDE and torch.cpu._is_amx_tile_supported()
 
 
 class _Regroup(torch.autograd.Function):
@@ -30,11 +32,15 @@ def regroup(rows: Tensor, index: Tensor, inverse: Tensor) -> Tensor:
     return _Regroup.apply(rows, index, inverse)
 
 
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
 class _CpuLinear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         context.save_for_backward(inputs, weight)
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return _onednn_linear(inputs, weight, bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -42,13 +48,19 @@ class _CpuLinear(torch.autograd.Function):
         return gradient @ weight, gradient.T @ inputs, gradient.sum(0)
 
 
+def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``linear``, without gradients. In float32 torch would use MKL, which leaves AVX-512 idle on AMD's CPUs."""
+    if ONEDNN_IS_WIDE and inputs.is_cpu:
+        return _onednn_linear(inputs, weight, bias)
+    return functional.linear(inputs, weight, bias)
+
+
 class Linear(torch.nn.Linear):
-    """In bfloat16 on a CPU, the usual one adds its bias in a pass of its own, which costs a third as much again."""
-
-    fused = torch.cpu._is_amx_tile_supported() and torch.backends.mkldnn.is_available()
-
     def forward(self, inputs: Tensor) -> Tensor:
-        if self.fused and inputs.is_cpu and inputs.dtype == torch.bfloat16:
+        if not torch.is_grad_enabled():
+            return project(inputs, self.weight, self.bias)
+        # The usual one adds its bias in a pass of its own, which beside AMX's products costs a third as much again.
+        if ONEDNN_HAS_AMX and inputs.is_cpu and inputs.dtype == torch.bfloat16:
             return _CpuLinear.apply(inputs, self.weight, self.bias)
         return functional.linear(inputs, self.weight, self.bias)
 
@@ -135,7 +147,9 @@ def token_log_likelihoods(hidden: Tensor, table: Tensor, labels: Tensor) -> Tens
     """``hidden`` may have filler rows after the last label."""
     padded = functional.pad(labels, (0, len(hidden) - len(labels)))[:, None]
     chunks = _chunks(hidden, len(table))
-    picked = [(hidden[rows] @ table.T).log_softmax(-1, dtype=torch.float32).gather(1, padded[rows]) for rows in chunks]
+    picked = [
+        project(hidden[rows], table).log_softmax(-1, dtype=torch.float32).gather(1, padded[rows]) for rows in chunks
+    ]
     return torch.cat(picked)[: len(labels), 0]
 
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from data_prep.dictionary import EOS, PAD
 from nmt_curriculum.batches import Sentences
 from nmt_curriculum.learner import Hypothesis
-from nmt_curriculum.native.kernels import attend
+from nmt_curriculum.native.kernels import attend, project
 from nmt_curriculum.native.layout import MASKED, one_per_row
 from nmt_curriculum.native.model import Attention, Transformer
 from nmt_curriculum.options import SearchOptions
@@ -106,7 +106,7 @@ def _candidates(
     found = []
     for start in range(0, len(states), rows):
         part = slice(start, start + rows)
-        scores = (states[part] @ table.T).log_softmax(-1, dtype=torch.float32).add_(totals[part, :, None])
+        scores = project(states[part], table).log_softmax(-1, dtype=torch.float32).add_(totals[part, :, None])
         scores[:, :, PAD] = -math.inf
         if first:
             scores[:, :, EOS] = -math.inf
