@@ -8,6 +8,7 @@ from agents.policy import FEATURES
 HIDDEN = 32
 REWARD_UNIT = 0.05  # nats
 REPETITION_COST = 0.15  # nats
+VAGUENESS_COST, MOST_VAGUENESS = 0.5, 0.4  # for each nat of the likelihood gap, up to this many
 LIKING_GAIN = 5.0  # a single number per bin has to move as fast as a whole layer does
 # A state has one row per bin: its features, then its share of the corpus.
 ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES)
@@ -45,6 +46,15 @@ def weights_of(states: Tensor, members: Tensor) -> Tensor:
     """(N, K, F) states and (N, A, K) sets of bins -> each bin's share, with a set's examples equally likely."""
     sizes = members * states[:, None, :, SIZE]
     return sizes / sizes.sum(-1, keepdim=True)
+
+
+def vagueness_cost(states: Tensor, members: Tensor) -> Tensor:
+    """(N, A), in nats. Ending on pairs that are harder than the validation set's leaves the model hedging.
+
+    Likelihood rewards the hedge, so no reward shows this cost; beam search pays it.
+    """
+    hardness = (-states[..., GAP]).clamp(0, MOST_VAGUENESS)
+    return VAGUENESS_COST * states[:, :1, PROGRESS] * (weights_of(states, members) @ hardness[..., None])[..., 0]
 
 
 def _inputs(states: Tensor) -> Tensor:
@@ -99,4 +109,5 @@ class QNetwork(nn.Module):
     @torch.no_grad()
     def worth(self, states: Tensor, members: Tensor, liking: Tensor | None = None) -> Tensor:
         """(N, A) Q-values in nats, by which the agent chooses."""
-        return expand(self(states, members, liking)) - repetition_cost(states, members)
+        costs = repetition_cost(states, members) + vagueness_cost(states, members)
+        return expand(self(states, members, liking)) - costs

@@ -3,7 +3,8 @@
     python scripts/benchmark_curricula.py BENCH WORK main
     python scripts/benchmark_curricula.py BENCH WORK run --corpora crawl --policies wang filter:0.33 --seeds 1 2
 
-BENCH holds the four corpora. Runs are kept in WORK, and none is repeated. The part `table` trains nothing.
+BENCH holds the four corpora. Runs are kept in WORK, and none is repeated. The part `table` trains nothing,
+and the part `fairseq` needs the environment of environment.yml.
 """
 
 import argparse
@@ -36,9 +37,15 @@ from nmt_curriculum.translation import Translator
 
 CORPORA = ("captions-0", "captions-60", "everyday-90", "crawl")
 REFERENCE = Setup.of(arch="transformer_micro", max_tokens=1024, max_update=3000, log_format="none")
+WIDTHS = {"embed_dim": 256, "ffn_embed_dim": 512}
+WIDER = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in WIDTHS.items()}
+ON_FAIRSEQ = REFERENCE.changed(
+    backend="fairseq", optimizer="adam", lr_scheduler="inverse_sqrt", warmup_updates=500, bf16=True, **WIDER
+)
 SWEEP = (*(f"filter:{fraction}" for fraction in (0.1, 0.2, 0.33, 0.5, 0.67)), "uniform", "wang")
 RIVALS = ("dqn-kumar", "exp3", "noise-cut", "follow-probes")
 ORDERS = {"equal": [0, 1, 2, 3, 4, 5], "reversed": [5, 4, 3, 2, 1, 0], "shuffled": [3, 1, 5, 2, 0, 4]}
+PARTS = ("main", "sweep", "finalists", "rivals", "controls", "fairseq", "run", "news", "overhead", "table")
 Plan = Iterator[tuple[str, str, int]]  # data, policy, seed
 
 
@@ -95,8 +102,10 @@ def plan(arguments: argparse.Namespace) -> Plan:
     corpora, part = arguments.corpora, arguments.part
     if part == "main":
         yield from ((corpus, policy, 1) for corpus in ("captions-60", "crawl") for policy in ("dqn", "uniform"))
+    elif part == "fairseq":
+        yield from (("crawl", policy, 1) for policy in arguments.policies or ("dqn", "uniform"))
     elif part in ("run", "sweep", "rivals"):
-        chosen = {"run": arguments.policies, "sweep": SWEEP, "rivals": RIVALS}[part]
+        chosen = {"run": arguments.policies or ["dqn"], "sweep": SWEEP, "rivals": RIVALS}[part]
         yield from ((corpus, policy, seed) for seed in arguments.seeds for corpus in corpora for policy in chosen)
     elif part == "finalists":
         for corpus in corpora:
@@ -154,19 +163,18 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("bench", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument(
-        "part", choices=["main", "sweep", "finalists", "rivals", "controls", "run", "news", "overhead", "table"]
-    )
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
-    parser.add_argument("--policies", nargs="+", default=["dqn"], help="for the part `run`")
+    parser.add_argument("--policies", nargs="+", help="for the parts `run` and `fairseq`")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     bench, work = arguments.bench.resolve(), arguments.work.resolve()
     jobs = []
     for name, policy, seed in plan(arguments):
-        run = run_directory(work / "results" / name, policy, seed)
-        options = TrainOptions(prepared(name, bench, work), run, policy, seed, REFERENCE)
+        setup, study = (ON_FAIRSEQ, f"{name}+fairseq") if arguments.part == "fairseq" else (REFERENCE, name)
+        run = run_directory(work / "results" / study, policy, seed)
+        options = TrainOptions(prepared(name, bench, work), run, policy, seed, setup)
         jobs.append(Job(f"{name} {policy} seed {seed}", partial(run_one, options), run / rundir.SUMMARY))
     # Each run keeps its own result, so several of these scripts can share WORK.
     with tempfile.TemporaryDirectory() as records:

@@ -83,7 +83,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parallel", type=Path, help="folder with multi30k/, tatoeba/ and news/")
     parser.add_argument("work", type=Path, help="scratch folder; the script resumes from it")
-    parser.add_argument("--episodes", type=int, default=28)
+    parser.add_argument("--episodes", type=int, default=17)
     parser.add_argument("--out", type=Path, default=SHIPPED_AGENT)
     arguments = parser.parse_args()
     sources = families(arguments.parallel)
