@@ -105,8 +105,9 @@ def table(arguments: argparse.Namespace) -> None:
 
 
 def control(arguments: argparse.Namespace) -> None:
-    """Test scores with random frozen vectors, and with those of a longer training. ``table`` has those of one pass."""
-    corpus = wikipedia_features(arguments).corpus
+    """Test scores with random frozen vectors, and with those of five passes over all of the Wikipedia text."""
+    corpus = load_corpus(arguments.data / WIKIPEDIA, CorpusOptions(arguments.out / "cache", spacy_model="en"))
+    print(f"{corpus.offsets[-1]:,} tokens")
     tasks = load_tasks(task_options(arguments.data))
 
     def row(name: str, by_seed: list[KeyedVectors]) -> list[str]:
