@@ -30,11 +30,10 @@ from nmt_curriculum.settings import pin_settings
 # Our budgets, as shares of fairseq's. Each rung is a complete run of its own; the first to reach fairseq's BLEU counts.
 LADDER = (1 / 15, 1 / 10, 3 / 20, 1 / 5, 3 / 10, 2 / 5, 11 / 20, 3 / 4, 1)
 TRIALS = (
-    "polynomial_decay,5e-3,0.25,fp32",
-    "polynomial_decay,2.5e-3,0.25,fp32",
-    "polynomial_decay,1e-2,0.25,fp32",
-    "inverse_sqrt,5e-3,0.25,fp32",
     "polynomial_decay,5e-3,0.25,bf16",
+    "polynomial_decay,2.5e-3,0.25,bf16",
+    "inverse_sqrt,5e-3,0.25,bf16",
+    "polynomial_decay,1e-2,0.25,bf16",
 )
 OUR_COMMAND = ("-m", "nmt_curriculum")
 Part = Literal["throughput", "decoding", "race", "third", "tuning"]
