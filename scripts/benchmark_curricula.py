@@ -74,12 +74,19 @@ def run_one(options: TrainOptions) -> dict:
 
 
 def prepared(name: str, bench: Path, work: Path) -> Path:
-    """``CORPUS@ORDER`` has equal bins in that order, given as outside scores, so that no estimate of noise is left."""
+    """``CORPUS@ORDER`` has equal bins in that order, given as outside scores, so that no estimate of noise is left.
+
+    ``CORPUS+news`` is validated on news.
+    """
     data, (corpus, _, order) = work / "data" / name, name.partition("@")
     if (data / "corpus.json").exists():
         return data
     if not order:
-        prefixes = [f"--{split}pref={bench / corpus / split}" for split in ("train", "trusted", "valid", "test")]
+        folder = bench / corpus.removesuffix("+news")
+        splits = {split: folder / split for split in ("train", "trusted", "valid", "test")}
+        if corpus.endswith("+news"):
+            splits["valid"] = bench.parent / "parallel" / "news" / "newstest2013"
+        prefixes = [f"--{split}pref={prefix}" for split, prefix in splits.items()]
         if main(["prepare", "-s", "de", "-t", "en", *prefixes, "--vocab-size=2000", f"--destdir={data}"]):
             raise SystemExit(1)
         return data
@@ -117,6 +124,8 @@ def plan(arguments: argparse.Namespace) -> Plan:
             if len(swept) < len(SWEEP):
                 raise SystemExit(f"Run the part `sweep` on {corpus} first.")
             yield from ((corpus, policy, seed) for seed in (1, 2, 3) for policy in (max(swept, key=swept.get), "dqn"))
+    elif part == "news":
+        yield from (("crawl", "dqn", 1), ("crawl", "uniform", 1), ("crawl+news", "dqn", 1))
     elif part == "controls":
         yield from ((f"captions-60@{order}", "dqn", 1) for order in ("reversed", "shuffled"))
         yield from (("captions-60@shuffled", policy, 1) for policy in ("dqn-shuffled-rewards", "dqn-frozen"))
@@ -138,13 +147,12 @@ def news_likelihoods(bench: Path, work: Path) -> Table:
     lines = [list(read_lines(bench.parent / "parallel" / "news" / f"newstest2014.{side}.xz")) for side in ("de", "en")]
     rows = []
     for name, run, config, _ in finished(work):
-        if name == "crawl" and config["seed"] == 1:
+        if name in ("crawl", "crawl+news") and config["seed"] == 1:
             model = Translator(run / rundir.BEST)
             pairs = Batch(*map(Sentences.of, map(model.codec.encode, lines, ("source", "target"))))
-            rows.append(
-                [config["policy"], f"{-model.learner.log_likelihoods(pairs).sum() / len(pairs.target.tokens):.3f}"]
-            )
-    return Table(["policy on crawl", "newstest2014 NLL"], rows)
+            nll = -model.learner.log_likelihoods(pairs).sum() / len(pairs.target.tokens)
+            rows.append([name, config["policy"], f"{nll:.3f}"])
+    return Table(["data", "policy", "newstest2014 NLL"], rows)
 
 
 def overhead(data: Path, rounds: int = 3) -> str:
