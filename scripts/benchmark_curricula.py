@@ -155,14 +155,13 @@ def news_likelihoods(bench: Path, work: Path) -> Table:
     return Table(["data", "policy", "newstest2014 NLL"], rows)
 
 
-def overhead(data: Path, rounds: int = 3) -> str:
-    """Run on an idle machine. Runs are short, but decide and validate as often as the reference setting does."""
-    setup = REFERENCE.changed(max_update=300, decision_interval=50, validate_interval_updates=300)
+def overhead(data: Path, rounds: int = 2) -> str:
+    """Whole runs, in turn. It needs an idle machine."""
     seconds: dict[str, list[float]] = {"uniform": [], "dqn": []}
     for _ in range(rounds):
         for policy, times in seconds.items():
             with tempfile.TemporaryDirectory() as run:
-                times.append(round(train(TrainOptions(data, Path(run), policy, setup=setup))["seconds"], 1))
+                times.append(round(train(TrainOptions(data, Path(run), policy, setup=REFERENCE))["seconds"], 1))
     ratio = statistics.median(seconds["dqn"]) / statistics.median(seconds["uniform"])
     return f"dqn takes {ratio:.2f} times as long as uniform: {seconds}"
 
