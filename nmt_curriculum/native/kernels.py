@@ -50,7 +50,7 @@ class _CpuLinear(torch.autograd.Function):
 
 def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``linear``, without gradients. In float32 torch would use MKL, which leaves AVX-512 idle on AMD's CPUs."""
-    if ONEDNN_IS_WIDE and inputs.is_cpu:
+    if ONEDNN_IS_WIDE and inputs.is_cpu and inputs.dtype in (torch.float32, torch.bfloat16):
         return _onednn_linear(inputs, weight, bias)
     return functional.linear(inputs, weight, bias)
 
