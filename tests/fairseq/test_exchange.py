@@ -26,7 +26,7 @@ STOCK_MODEL = "--arch transformer_tiny --encoder-layers 1 --decoder-layers 1 --s
 @pytest.fixture(scope="module")
 def native_run(ours, tiny_data, tiny_flags, tmp_path_factory):
     run = tmp_path_factory.mktemp("native")
-    assert ours("train", tiny_data, "--save-dir", run, "--policy", "uniform", *tiny_flags, "--max-update", 200) == 0
+    assert ours("train", tiny_data, "--save-dir", run, "--policy", "uniform", *tiny_flags, "--max-update", 900) == 0
     assert ours("export", run, "--to", "fairseq", "--out", run / "fairseq.pt") == 0
     return run
 
