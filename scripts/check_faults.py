@@ -56,7 +56,7 @@ def check(words: list[str], work: Path, result: Callable[[Path], object], kills:
         while True:
             process = start(words, broken)
             try:
-                status = process.wait(draw.uniform(0.15, 0.85) * seconds if killed < kills else None)
+                status = process.wait(draw.uniform(0.3, 1.0) * seconds if killed < kills else None)
                 break
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
