@@ -32,3 +32,18 @@ def tiny_setup():
 def tiny_flags(tiny_setup):
     flags = {"--" + name.replace("_", "-"): value for name, value in tiny_setup.items()}
     return [word for flag, value in flags.items() for word in ([flag] if value is True else [flag, str(value)])]
+
+
+@pytest.fixture
+def bag_of_words(tmp_path):
+    """Saves an embedding model that needs no download, and gives its path."""
+
+    def save():
+        library = pytest.importorskip("sentence_transformers", reason="needs the embeddings extra")
+        from sentence_transformers.sentence_transformer.modules import BoW
+
+        path = str(tmp_path / "model")
+        library.SentenceTransformer(modules=[BoW(vocab=["in", "hotel", "park", "ball"])]).save(path)
+        return path
+
+    return save

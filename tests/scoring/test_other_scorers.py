@@ -59,13 +59,9 @@ def test_briefly_trained_models_already_rank_the_wrong_language_last(made, auc, 
     assert auc(scorer.score(english + german), np.arange(120) >= 60) > 0.9
 
 
-def test_embeddings_give_the_cosine_distance_under_the_named_model(made, tmp_path):
-    library = pytest.importorskip("sentence_transformers", reason="needs the embeddings extra")
-    from sentence_transformers.sentence_transformer.modules import BoW
-
-    library.SentenceTransformer(modules=[BoW(vocab=["hotel", "park", "ball"])]).save(str(tmp_path))
+def test_embeddings_give_the_cosine_distance_under_the_named_model(made, bag_of_words, tmp_path):
     pairs = Pairs.encode(["hotel", "hotel park", "ball"], ["hotel", "park", "park"], made.subwords)
-    scores = fit(made, "embeddings", embedding_model=str(tmp_path)).score(pairs)
+    scores = fit(made, "embeddings", embedding_model=bag_of_words()).score(pairs)
     np.testing.assert_allclose(scores, [0, 1 - 0.5**0.5, 1], atol=1e-3)
     with pytest.raises(InputError, match="--embedding-model"):
         fit(made, "embeddings", embedding_model=str(tmp_path / "absent"))

@@ -65,17 +65,9 @@ def test_a_killed_rank_ends_the_job_which_resumes_exactly(two_ranks, train_comma
     assert rundir.read_summary(tmp_path)["updates"] == 45
 
 
-def bag_of_words(path):
-    library = pytest.importorskip("sentence_transformers", reason="needs the embeddings extra")
-    from sentence_transformers.sentence_transformer.modules import BoW
-
-    library.SentenceTransformer(modules=[BoW(vocab=["in", "hotel", "park", "ball"])]).save(str(path))
-    return path
-
-
 @pytest.mark.parametrize("scorer", ["contrastive", "embeddings"])
-def test_two_ranks_give_the_neural_scores_of_one(tiny_text, tmp_path, scorer):
-    flag = "--scorer-updates=10" if scorer == "contrastive" else f"--embedding-model={bag_of_words(tmp_path / 'model')}"
+def test_two_ranks_give_the_neural_scores_of_one(tiny_text, tmp_path, bag_of_words, scorer):
+    flag = "--scorer-updates=10" if scorer == "contrastive" else f"--embedding-model={bag_of_words()}"
     command = ["score", "-s", "de", "-t", "en", "--vocab-size=300", f"--scorer={scorer}", flag]
     command += [f"--{split}pref={tiny_text / split}" for split in ("train", "trusted")]
     assert main([*command, f"--out={tmp_path / 'one'}"]) == 0
