@@ -32,6 +32,7 @@ LADDER = (1 / 15, 1 / 10, 3 / 20, 1 / 5, 3 / 10, 2 / 5, 11 / 20, 3 / 4, 1)
 TRIALS = (
     "polynomial_decay,5e-3,0.25,bf16",
     "polynomial_decay,2.5e-3,0.25,bf16",
+    "polynomial_decay,1.25e-3,0.25,bf16",
     "inverse_sqrt,5e-3,0.25,bf16",
     "polynomial_decay,1e-2,0.25,bf16",
 )
