@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from data_prep.binning import Bin
-from data_prep.codec import SIDES, Codec, SideName
-from data_prep.dictionary import Dictionary
 from data_prep.errors import InputError
-from data_prep.indexed import IndexedTokens
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
+from data_prep.store.bins import Bin
+from data_prep.store.indexed import IndexedTokens
+from data_prep.vocabulary.codec import SIDES, Codec, SideName
+from data_prep.vocabulary.dictionary import Dictionary
 
 FORMAT_VERSION = 1
 MANIFEST = "corpus.json"
@@ -147,7 +147,7 @@ class Corpus:
         """
         indices = self.order[np.fromiter(ranks, np.int64)]
         if self.manifest["chunks"]:
-            from data_prep.text_store import TextStore
+            from data_prep.store.text import TextStore
 
             store = TextStore(self.path / TEXT, self.manifest["chunks"])
             return list(zip(*store.take(self.input_rows()[indices]), strict=True))

@@ -2,6 +2,6 @@
 
 import gymnasium
 
-_ENTRY_POINT = "nmt_curriculum.environment:CurriculumEnv"
+_ENTRY_POINT = "nmt_curriculum.environment.env:CurriculumEnv"
 gymnasium.register("NMTCurriculum-v0", _ENTRY_POINT)
 gymnasium.register("NMTCurriculumBox-v0", _ENTRY_POINT, kwargs={"actions": "box"})

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
     from data_prep.corpus import Split
-    from data_prep.indexed import IndexedTokens
+    from data_prep.store.indexed import IndexedTokens
 
 Ints = NDArray[np.int64]
 

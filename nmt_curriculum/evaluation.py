@@ -8,10 +8,10 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from nmt_curriculum import ranks
 from nmt_curriculum.batches import Ints, Sentences
-from nmt_curriculum.learner import Learner
-from nmt_curriculum.options import SearchOptions
+from nmt_curriculum.hardware import ranks
+from nmt_curriculum.learners.protocol import Learner
+from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.translation import translate_ids
 
 # sacreBLEU's own tokenisers for Japanese and Korean need MeCab. Characters need nothing, and the signature says so.

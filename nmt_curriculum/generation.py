@@ -6,9 +6,10 @@ from pathlib import Path
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from nmt_curriculum.checkpoint import check_vocabulary
 from nmt_curriculum.evaluation import bleu_metric, split_sources, split_text
-from nmt_curriculum.options import HardwareOptions, SearchOptions
+from nmt_curriculum.learners.files.checkpoint import check_vocabulary
+from nmt_curriculum.options import HardwareOptions
+from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.translation import Translator
 
 

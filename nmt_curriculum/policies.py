@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from agents.dqn import DQN
-from agents.exp3 import Exp3
-from agents.kumar import EPSILON_SCHEDULE, KumarDQN
+from agents.baselines.exp3 import Exp3
+from agents.baselines.kumar import EPSILON_SCHEDULE, KumarDQN
+from agents.baselines.pacing import Pacing
+from agents.baselines.rules import FollowProbes, noise_cut
+from agents.baselines.schedules import WANG_FLOOR, WANG_REACH, FixedEpsilon, Paced, Stages, Wang
+from agents.dqn.agent import DQN
 from agents.mixture import Mixture
-from agents.pacing import Pacing
 from agents.policy import Bins, Policy
-from agents.rules import FollowProbes, noise_cut
-from agents.schedules import WANG_FLOOR, WANG_REACH, FixedEpsilon, Paced, Stages, Wang
 from data_prep.errors import InputError
-from nmt_curriculum.agent_file import SHIPPED_AGENT, load_agent
 from nmt_curriculum.options import CurriculumOptions
-from nmt_curriculum.schedule_file import read_schedule
+from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
+from nmt_curriculum.runs.schedule_file import read_schedule
 
 TRUSTED_POLICY = "finetune"  # the one policy that trains on the trusted text, as a last bin
 

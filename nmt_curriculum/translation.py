@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from data_prep.codec import Codec
-from data_prep.dictionary import EOS
+from data_prep.vocabulary.codec import Codec
+from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Ints, Sentences
-from nmt_curriculum.checkpoint import load_checkpoint, load_learner
-from nmt_curriculum.learner import Hypothesis, Learner
-from nmt_curriculum.options import HardwareOptions, SearchOptions
+from nmt_curriculum.learners.files.checkpoint import load_checkpoint
+from nmt_curriculum.learners.protocol import Hypothesis, Learner
+from nmt_curriculum.learners.registry import load_learner
+from nmt_curriculum.options import HardwareOptions
+from nmt_curriculum.options.search import SearchOptions
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from data_prep.corpus import Corpus
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
 from nmt_curriculum.cli.main import main, parse
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from data_prep.errors import InputError
-from data_prep.lines import COMPRESSION_SUFFIXES
+from data_prep.formats.lines import COMPRESSION_SUFFIXES
 
 _FORMATS = {"tab": "tsv", "ndjson": "jsonl", "json": "jsonl", "pq": "parquet"} | {
     name: name for name in ("tsv", "csv", "jsonl", "parquet", "tmx", "zip")

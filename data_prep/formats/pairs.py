@@ -9,10 +9,10 @@ from typing import Any, BinaryIO, cast
 
 from data_prep.errors import InputError
 from data_prep.formats.files import Input
+from data_prep.formats.lines import read_lines, stream_lines
 from data_prep.formats.scores import parse_score
 from data_prep.formats.tables import Column, read_rows
-from data_prep.lines import read_lines, stream_lines
-from data_prep.options import ReadOptions
+from data_prep.options.reading import ReadOptions
 
 BLOCK_PAIRS = 25_000
 _LANGUAGE_NAMES = {

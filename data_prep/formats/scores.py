@@ -8,9 +8,10 @@ import numpy as np
 
 from data_prep.errors import InputError
 from data_prep.formats.files import format_of
+from data_prep.formats.lines import read_lines
 from data_prep.formats.tables import Column, read_rows
-from data_prep.lines import read_lines
-from data_prep.options import OutsideScoreOptions, ReadOptions
+from data_prep.options import OutsideScoreOptions
+from data_prep.options.reading import ReadOptions
 
 
 def parse_score(cell: Any, path: Path, line: int, column: str | None) -> float:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from data_prep.errors import InputError
-from data_prep.lines import MAX_LINE_LENGTH, read_lines
-from data_prep.options import ReadOptions
+from data_prep.formats.lines import MAX_LINE_LENGTH, read_lines
+from data_prep.options.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 

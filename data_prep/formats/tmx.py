@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from data_prep.errors import InputError
-from data_prep.lines import open_binary, read_bytes
+from data_prep.formats.lines import open_binary, read_bytes
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}  # they hold the original document's markup, not its text

@@ -4,10 +4,10 @@ import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from data_prep.atomic import write_text
 from data_prep.errors import InputError
 from data_prep.made.grammar import Grammar
 from data_prep.made.noise import NoiseMaker, Pair
+from data_prep.runtime.atomic import write_text
 
 DEFAULT_KINDS = ("misaligned", "copy", "wrong-language", "shuffled", "truncated")
 NOTE = "README.txt"  # written last, so it also shows that the corpus is whole

@@ -5,8 +5,8 @@ import random
 from collections.abc import Mapping
 from pathlib import Path
 
-from data_prep.download import cache_directory, fetch
 from data_prep.made.corpus import add_noise, write_corpus
+from data_prep.runtime.download import cache_directory, fetch
 
 BASE_URL = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
 CHECKSUMS = {

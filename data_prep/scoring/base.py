@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from data_prep.errors import InputError
+from data_prep.options.scoring import ScorerOptions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -13,19 +14,6 @@ if TYPE_CHECKING:
     from data_prep.scoring.pairs import Pairs
 
 SAMPLE_PAIRS = 150_000  # a random sample of this size is enough to fit any scorer
-
-
-@dataclass(frozen=True)
-class ScorerOptions:
-    scorer: Annotated[
-        str,
-        "default, contrastive, dual-xent, embeddings, length or rarity; "
-        "join several with + and weigh them with :, as in default+embeddings:2",
-    ] = "default"
-    scorer_updates: Annotated[int, "training updates of each model behind contrastive and dual-xent"] = 1500
-    embedding_model: Annotated[str, "sentence-transformers name or folder for the embeddings scorer"] = (
-        "sentence-transformers/LaBSE"
-    )
 
 
 class Scorer(Protocol):
@@ -58,7 +46,7 @@ def imported_on_use(module: str, function: str) -> Fitter:
 
 
 FITTERS: dict[str, Fitter] = {
-    "default": imported_on_use("data_prep.scoring.default", "fit_default"),
+    "default": imported_on_use("data_prep.scoring.default.scorer", "fit_default"),
     "embeddings": imported_on_use("data_prep.scoring.embeddings", "fit_embeddings"),
     "length": imported_on_use("data_prep.scoring.simple", "fit_length"),
     "rarity": imported_on_use("data_prep.scoring.simple", "fit_rarity"),
@@ -83,23 +71,3 @@ def chosen_scorers(options: ScorerOptions, extra: Mapping[str, Fitter] | None = 
     if options.scorer_updates < 1:
         raise InputError(f"--scorer-updates must be at least 1, not {options.scorer_updates}.")
     return chosen
-
-
-def fit_scorer(
-    options: ScorerOptions,
-    sample: "Pairs",
-    trusted: "Pairs | None",
-    languages: tuple[str, str],
-    subwords: Any,
-    seed: int = 1,
-    extra: Mapping[str, Fitter] | None = None,
-) -> Scorer:
-    """Fit on a random sample of the corpus, or all of it. The same arguments give the same scorer.
-
-    ``extra`` adds scorers by name, such as those that train a translation model.
-    """
-    from data_prep.scoring.simple import Combination
-
-    evidence = Evidence(sample, trusted, languages, subwords, seed)
-    parts = [(fit(options, evidence), weight) for fit, weight in chosen_scorers(options, extra)]
-    return parts[0][0] if len(parts) == 1 else Combination.fit(parts, evidence)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from data_prep.errors import InputError
-from data_prep.scoring.base import Evidence, ScorerOptions
+from data_prep.options.scoring import ScorerOptions
+from data_prep.scoring.base import Evidence
 from data_prep.scoring.pairs import Pairs
 
 

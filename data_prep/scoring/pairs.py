@@ -8,13 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from data_prep.runtime.spans import spans
+
 SIDES = ("source", "target")
-
-
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The ranges ``start .. start + length``, one after another."""
-    ends = np.cumsum(lengths)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - lengths), lengths)
 
 
 @dataclass(frozen=True)

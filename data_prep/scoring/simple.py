@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from data_prep.scoring.base import Evidence, Scorer, ScorerOptions
+from data_prep.options.scoring import ScorerOptions
+from data_prep.scoring.base import Evidence, Scorer
 from data_prep.scoring.pairs import Pairs
 
 RANKED_PAIRS = 2000

@@ -3,30 +3,32 @@
 import argparse
 import importlib
 import io
-import logging
-import os
 import sys
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
 from data_prep.errors import InputError
-from nmt_curriculum.cli.flags import add_flags, from_flat
+from data_prep.runtime.flags import add_flags, from_flat
+from nmt_curriculum.cli.logs import log_to_stderr
 
 # Only the chosen command's module is imported, and it imports heavy libraries inside ``run``, so help is instant.
 COMMANDS = {
-    "demo": ("cli.demo", "make a small noisy corpus, train on it with and without the agent, and show the difference"),
-    "prepare": ("cli.prepare", "turn raw parallel text into scored, binned training data"),
-    "score": ("cli.score", "write a noise score for every pair"),
-    "bin": ("cli.bin", "cut prepared data, or a fairseq data-bin, into other bins"),
-    "train": ("cli.train", "train a translation model under a curriculum"),
-    "generate": ("cli.generate", "translate a prepared split and score it, with fairseq's output lines"),
-    "translate": ("cli.translate", "translate raw text from standard input"),
-    "average": ("cli.average", "average checkpoints"),
-    "inspect": ("cli.inspect", "show what a run's policy did"),
-    "compare": ("cli.compare", "train several policies at equal budget and compare them"),
-    "teach": ("cli.teach", "train an agent over many episodes and save it"),
-    "export": ("cli.export", "take a model, a schedule or filtered text to other tools"),
+    "demo": (
+        "cli.commands.demo",
+        "train on a small noisy corpus with and without the agent, and show the difference",
+    ),
+    "prepare": ("cli.commands.prepare", "turn raw parallel text into scored, binned training data"),
+    "score": ("cli.commands.score", "write a noise score for every pair"),
+    "bin": ("cli.commands.bin", "cut prepared data, or a fairseq data-bin, into other bins"),
+    "train": ("cli.commands.train", "train a translation model under a curriculum"),
+    "generate": ("cli.commands.generate", "translate a prepared split and score it, with fairseq's output lines"),
+    "translate": ("cli.commands.translate", "translate raw text from standard input"),
+    "average": ("cli.commands.average", "average checkpoints"),
+    "inspect": ("cli.commands.inspect", "show what a run's policy did"),
+    "compare": ("cli.commands.compare", "train several policies at equal budget and compare them"),
+    "teach": ("cli.commands.teach", "train an agent over many episodes and save it"),
+    "export": ("cli.commands.export", "take a model, a schedule or filtered text to other tools"),
     "images score": ("images.cli.score", "score how hard each image is"),
     "images train": ("images.cli.train", "train an image classifier under a curriculum"),
     "images sweep": ("images.cli.sweep", "find out whether a curriculum helps on an image data set"),
@@ -64,12 +66,6 @@ def parse(words: list[str]) -> tuple[ModuleType, Any]:
 
 def _refuse(message: str) -> None:
     raise InputError(f"{message}. See --help.")
-
-
-def log_to_stderr() -> None:
-    logging.basicConfig(format="%(message)s", stream=sys.stderr)
-    for package in ("nmt_curriculum", "data_prep", "agents"):
-        logging.getLogger(package).setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
-from data_prep.lines import stream_lines
+from data_prep.formats.lines import stream_lines
 from nmt_curriculum.images.files import MOST_FILE_BYTES
 
 SPLIT_NAMES = {

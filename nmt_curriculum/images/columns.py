@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
 from nmt_curriculum.images.dataset import ImageSet
 
 logger = logging.getLogger(__name__)

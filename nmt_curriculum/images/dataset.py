@@ -19,13 +19,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from tqdm import tqdm
 
-from data_prep.atomic import atomic_path, write_text
-from data_prep.download import cache_directory, fetch
 from data_prep.errors import InputError
-from data_prep.lines import stream_lines
+from data_prep.formats.lines import stream_lines
+from data_prep.runtime.atomic import atomic_path, write_text
+from data_prep.runtime.download import cache_directory, fetch
+from data_prep.runtime.jobs import thread_budget
 from nmt_curriculum.images import arrays, folders
 from nmt_curriculum.images.files import folder_files, members
-from nmt_curriculum.jobs import thread_budget
 
 logger = logging.getLogger(__name__)
 

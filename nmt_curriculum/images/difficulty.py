@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from data_prep.errors import InputError
+from data_prep.runtime.jobs import Job, JobOptions, run_jobs
 from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Budget, Optimizer, Recipe, ScoreOptions, StudyOptions
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.images.trainer import Trainer, gpu_count
-from nmt_curriculum.jobs import Job, JobOptions, run_jobs
 
 logger = logging.getLogger(__name__)
 

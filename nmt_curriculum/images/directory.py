@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from data_prep.atomic import write_json
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import write_json
+from data_prep.runtime.pinned import pin_settings
 from nmt_curriculum.images.options import Recipe
-from nmt_curriculum.settings import pin_settings
 
 logger = logging.getLogger(__name__)
 

@@ -11,15 +11,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from data_prep.atomic import exclusive, write_text
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import exclusive, write_text
+from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.images.directory import SUMMARY, read_record, write_record
 from nmt_curriculum.images.options import SAVE_INTERVAL, Budget, Curriculum, Recipe, ScoreOptions
 from nmt_curriculum.images.scoring import open_with_scores
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.images.trainer import Trainer
-from nmt_curriculum.jobs import JobOptions
-from nmt_curriculum.storage import load_state, save_state
+from nmt_curriculum.runs.storage import load_state, save_state
 
 logger = logging.getLogger(__name__)
 

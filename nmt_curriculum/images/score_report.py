@@ -11,8 +11,8 @@ from scipy.stats import rankdata
 
 from nmt_curriculum.images.difficulty import Learning, Scores
 from nmt_curriculum.images.task import Task
-from nmt_curriculum.report.charts import Line, heat_map, histogram, line_chart
-from nmt_curriculum.report.page import Block, ImageGrid, Section, write_page
+from nmt_curriculum.reports.charts import Line, heat_map, histogram, line_chart
+from nmt_curriculum.reports.page import Block, ImageGrid, Section, write_page
 
 MOST_CLASSES, MOST_PICTURES, THUMBNAIL, GROUPS = 100, 800, 64, 20
 

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from data_prep.atomic import exclusive, write_text
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import exclusive, write_text
+from data_prep.runtime.jobs import JobOptions
+from data_prep.runtime.pinned import differences
 from nmt_curriculum.images import difficulty
 from nmt_curriculum.images.columns import as_scores, read_column
 from nmt_curriculum.images.difficulty import Scores
@@ -29,8 +31,6 @@ from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Recipe, ScoreOptions, StudyOptions
 from nmt_curriculum.images.score_report import spearman, write_score_report
 from nmt_curriculum.images.task import Task
-from nmt_curriculum.jobs import JobOptions
-from nmt_curriculum.settings import differences
 
 logger = logging.getLogger(__name__)
 

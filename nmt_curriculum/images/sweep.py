@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from data_prep.atomic import exclusive
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import exclusive
+from data_prep.runtime.jobs import Job, JobOptions, run_jobs
 from nmt_curriculum.images.difficulty import Scores
 from nmt_curriculum.images.directory import SUMMARY, is_finished, write_record
 from nmt_curriculum.images.options import Budget, Curriculum, Family, Grid, Recipe, ScoreOptions
@@ -24,7 +25,6 @@ from nmt_curriculum.images.sweep_report import write_sweep_report
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.images.trainer import STANDARD, Trainer, gpu_count
 from nmt_curriculum.images.verdict import Run, Try, Verdict, best_on_validation
-from nmt_curriculum.jobs import Job, JobOptions, run_jobs
 
 logger = logging.getLogger(__name__)
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agents.pacing import Pacing
+from agents.baselines.pacing import Pacing
 from nmt_curriculum.images.difficulty import epoch_steps
 from nmt_curriculum.images.options import Recipe, ScoreOptions
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.images.verdict import Try, Verdict, best_on_validation
-from nmt_curriculum.report.charts import Chart, Line, heat_map, histogram, line_chart
-from nmt_curriculum.report.page import Block, Details, Facts, Section, write_page
-from nmt_curriculum.report.table import Table
+from nmt_curriculum.reports.charts import Chart, Line, heat_map, histogram, line_chart
+from nmt_curriculum.reports.page import Block, Details, Facts, Section, write_page
+from nmt_curriculum.reports.table import Table
 
 
 def _heat_map(title: str, tries: Sequence[Try], among: Sequence[Try], baseline: float, reach: float) -> Chart:

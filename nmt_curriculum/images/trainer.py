@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from agents.baselines.pacing import Pacing
 from agents.mixture import Mixture
-from agents.pacing import Pacing
 from data_prep.errors import InputError
-from nmt_curriculum.device import pick_device, pick_dtype
+from nmt_curriculum.hardware.device import pick_device, pick_dtype
 from nmt_curriculum.images.augment import GREY, augment
 from nmt_curriculum.images.dataset import ImageSet, Split
 from nmt_curriculum.images.models import build_model

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.stats import t as student
 
 from nmt_curriculum.images.options import Curriculum
-from nmt_curriculum.report.spread import Spread
-from nmt_curriculum.report.table import Table
+from nmt_curriculum.reports.spread import Spread
+from nmt_curriculum.reports.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from data_prep.atomic import atomic_path
 from data_prep.errors import InputError
-from nmt_curriculum.words.corpus import SYNTAX, digest
+from data_prep.runtime.atomic import atomic_path
+from nmt_curriculum.words.columns import SYNTAX, digest
 from nmt_curriculum.words.options import DEFAULT_SPACY_MODEL
 
 logger = logging.getLogger(__name__)

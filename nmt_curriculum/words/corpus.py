@@ -1,7 +1,6 @@
 """A corpus of paragraphs: streamed from text or JSONL, tokenised once, and then mapped from the cache."""
 
 import functools
-import hashlib
 import json
 import re
 import unicodedata
@@ -17,25 +16,17 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from data_prep.atomic import atomic_path, write_json
 from data_prep.errors import InputError
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
+from data_prep.runtime.atomic import atomic_path, write_json
+from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.options import CorpusOptions
 
 CACHE_VERSION = 1
 MAX_PARAGRAPH_LENGTH = 100_000  # characters; spaCy's parser needs about 1 GB for that many
 CHUNK_LENGTH = 250_000  # characters
 UNKNOWN = "UNK"
-SYNTAX = ("sentence_length", "verb_ratio", "noun_ratio", "tree_depth", "noun_phrases", "verb_phrases", "prep_phrases")
 _DIGIT = re.compile(r"\d")
-
-
-def digest(*values: Any) -> str:
-    """A short name for bytes and JSON values."""
-    hashed = hashlib.sha256()
-    for value in values:
-        hashed.update(value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode())
-    return hashed.hexdigest()[:16]
 
 
 def normalise(token: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from data_prep.atomic import write_text
+from data_prep.runtime.atomic import write_text
 from nmt_curriculum.words.options import FeatureOptions, TaskOptions
 
 _STEMS = ["".join(parts) for parts in product("bdfgklmnprstvz", "aeiou", "lmnrs")]

@@ -11,11 +11,12 @@ from typing import Literal
 import numpy as np
 from gensim.models import KeyedVectors
 
-from data_prep.atomic import atomic_path
 from data_prep.errors import InputError
-from data_prep.lines import open_binary, read_bytes
+from data_prep.formats.lines import open_binary, read_bytes
+from data_prep.runtime.atomic import atomic_path
 from nmt_curriculum.words import lexicons, measures
-from nmt_curriculum.words.corpus import CACHE_VERSION, SYNTAX, UNKNOWN, Corpus, digest
+from nmt_curriculum.words.columns import SYNTAX, digest
+from nmt_curriculum.words.corpus import CACHE_VERSION, UNKNOWN, Corpus
 from nmt_curriculum.words.measures import Measure, Values
 from nmt_curriculum.words.options import FeatureOptions
 from nmt_curriculum.words.vectors import train_vectors

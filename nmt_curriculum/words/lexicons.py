@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from data_prep.errors import InputError
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "-")
 

@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from data_prep.atomic import write_json
 from data_prep.errors import InputError
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
+from data_prep.runtime.atomic import write_json
 from nmt_curriculum.words.features import ALL_FEATURES, Features
 
 WEIGHTS_VERSION = 1

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from nmt_curriculum.report.charts import PALETTE, Chart, Line, heat_map, line_chart
-from nmt_curriculum.report.page import Block, Details, Facts, Section, write_page
-from nmt_curriculum.report.spread import Spread
-from nmt_curriculum.report.table import Table
+from nmt_curriculum.reports.charts import PALETTE, Chart, Line, heat_map, line_chart
+from nmt_curriculum.reports.page import Block, Details, Facts, Section, write_page
+from nmt_curriculum.reports.spread import Spread
+from nmt_curriculum.reports.table import Table
 from nmt_curriculum.words.features import Features
 from nmt_curriculum.words.orders import Order
 from nmt_curriculum.words.results import BEST_SHUFFLE, SHUFFLES, Results

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from data_prep.atomic import write_json
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import write_json
 
 RESULTS_VERSION = 1
 SHUFFLES = "shuffles"

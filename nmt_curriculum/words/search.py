@@ -11,11 +11,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from data_prep.atomic import exclusive
 from data_prep.errors import InputError
-from nmt_curriculum.jobs import Job, JobOptions, run_jobs, stored_outcome
-from nmt_curriculum.settings import pin_settings
-from nmt_curriculum.words.corpus import digest
+from data_prep.runtime.atomic import exclusive
+from data_prep.runtime.jobs import Job, JobOptions, run_jobs, stored_outcome
+from data_prep.runtime.pinned import pin_settings
+from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.features import Features
 from nmt_curriculum.words.options import SearchOptions, VectorOptions
 from nmt_curriculum.words.orders import Order, SavedWeights

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nmt_curriculum.words.corpus import digest
+from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.features import Features
 from nmt_curriculum.words.options import VectorOptions
 from nmt_curriculum.words.orders import Order

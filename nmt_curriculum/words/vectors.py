@@ -12,10 +12,11 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 from numpy.typing import NDArray
 
-from data_prep.atomic import atomic_path, write_json
 from data_prep.errors import InputError
-from nmt_curriculum.settings import differences
-from nmt_curriculum.words.corpus import Corpus, digest
+from data_prep.runtime.atomic import atomic_path, write_json
+from data_prep.runtime.pinned import differences
+from nmt_curriculum.words.columns import digest
+from nmt_curriculum.words.corpus import Corpus
 from nmt_curriculum.words.options import VectorOptions
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from agents.dqn import DQN, Agent, trial
-from agents.exp3 import Exp3
-from agents.kumar import KumarDQN
+from agents.baselines.exp3 import Exp3
+from agents.baselines.kumar import KumarDQN
+from agents.dqn.agent import DQN, Agent, trial
 from agents.policy import FEATURES, Bins
 from agents.replay import NStep
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from data_prep.corpus import Corpus
-from data_prep.lines import read_lines
-from nmt_curriculum import rundir
+from data_prep.formats.lines import read_lines
 from nmt_curriculum.cli.main import main
+from nmt_curriculum.runs import rundir
 from nmt_curriculum.translation import Translator
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.images.options import DataOptions, Recipe, ScoreOptions, Seed, StudyOptions
-from nmt_curriculum.jobs import JobOptions
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def run(options: Options) -> None:
     from nmt_curriculum.images.score_report import spearman
     from nmt_curriculum.images.scoring import TABLE, score_images
     from nmt_curriculum.images.task import load_task
-    from nmt_curriculum.report.table import Table
+    from nmt_curriculum.reports.table import Table
 
     task, out = load_task(options.data_set), options.out
     columns = score_images(task, out, options.training, options.scoring, options.study, options.jobs, options.seed)

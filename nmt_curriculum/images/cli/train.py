@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.images.options import SAVE_INTERVAL, Budget, Curriculum, DataOptions, Recipe, ScoreOptions, Seed
-from nmt_curriculum.jobs import JobOptions
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from data_prep.errors import InputError
-from nmt_curriculum.jobs import JobOptions, thread_budget
+from data_prep.runtime.jobs import JobOptions, thread_budget
 from nmt_curriculum.words.cli import require_extra
 from nmt_curriculum.words.options import CorpusOptions, FeatureOptions, SearchOptions, TaskOptions, VectorOptions
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from data_prep.errors import InputError
-from data_prep.lines import read_lines
+from data_prep.formats.lines import read_lines
 from nmt_curriculum.words.annotation import tokenise
-from nmt_curriculum.words.corpus import digest
+from nmt_curriculum.words.columns import digest
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from gensim.models import KeyedVectors
 
 from data_prep.errors import InputError
-from nmt_curriculum.words.corpus import digest
+from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.options import CorpusOptions, TaskOptions
 
 

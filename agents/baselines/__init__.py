@@ -1,0 +1,1 @@
+"""The agent's rivals: schedules, rules and other learners of mixtures."""

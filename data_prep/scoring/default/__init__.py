@@ -1,0 +1,1 @@
+"""The default scorer and what it measures."""

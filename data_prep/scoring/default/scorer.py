@@ -1,0 +1,175 @@
+"""The default scorer: the probability that a pair is noise, in this corpus.
+
+A classifier learns to tell good pairs from each kind of corruption of them. EM then finds how common each kind is in
+the corpus (Saerens et al. 2002), and the corpus's own pairs, labelled that way, teach the next round.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from data_prep.made.noise import KINDS, NoiseMaker
+from data_prep.options.scoring import ScorerOptions
+from data_prep.scoring.base import Evidence
+from data_prep.scoring.default.features import Features, as_matrix, plausible
+from data_prep.scoring.default.likeness import Likeness
+from data_prep.scoring.default.network import Network, sigmoid, softmax
+from data_prep.scoring.default.words import Words
+from data_prep.scoring.pairs import Pairs
+
+logger = logging.getLogger(__name__)
+
+TRUSTED_PAIRS = 20_000  # more are not used
+TEACHING_PAIRS = 2000  # good pairs from each of the trusted text and the corpus
+CORRUPTIONS = 11_000
+SURVEYED_PAIRS = 10_000
+STEPS = (400, 250, 250)
+FEWEST_GOOD_PAIRS = 100  # with fewer to learn from, scores are a ranking and no more
+TRUSTED_WEIGHT = 4.0  # against a pair of the corpus, whose label is a guess
+_CHUNK = 20_000
+
+CLASSES = ("clean", *KINDS)
+# The subtle kinds need more examples.
+_LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated", "spliced")
+
+
+@dataclass(frozen=True)
+class DefaultScorer:
+    features: Features
+    network: Network
+    shift: np.ndarray  # (classes,) log of each class's share in the corpus over its share in teaching
+    likeness: Likeness
+    shares: dict[str, float]  # the estimated share of each class in the corpus
+    calibrated: bool
+
+    def score(self, pairs: Pairs) -> np.ndarray:
+        scores = np.empty(len(pairs), np.float32)
+        with threadpool_limits(1):
+            for start in range(0, len(pairs), _CHUNK):
+                rows = np.arange(start, min(start + _CHUNK, len(pairs)))
+                scores[rows] = self._score(pairs.take(rows) if len(pairs) > _CHUNK else pairs)
+        return scores
+
+    def _score(self, pairs: Pairs) -> np.ndarray:
+        words = self.features.words(pairs)
+        measured = as_matrix(self.features.measure(pairs, words))
+        logits = self.network.logits(measured) + self.shift
+        log_odds = np.logaddexp.reduce(logits[:, 1:], axis=1) - logits[:, 0]
+        noise = sigmoid(log_odds)
+        # The last hundredth below 1 is spent slowly, or float32 would tie all the pairs that are plainly noise.
+        return noise * (1 - 0.01 * sigmoid(-log_odds / 8)) + (1 - noise) * self.likeness.penalty(pairs, words, measured)
+
+
+def _corrupt(good: Pairs, words: list[Words], features: Features, evidence: Evidence) -> tuple[np.ndarray, ...]:
+    """The features, classes and originals' rows of corruptions of good pairs.
+
+    A corruption keeps its original's folds and borrows only from pairs of the same folds, so the counts behind its
+    features have seen none of its text. Sorting by length makes the borrowed text as long as an aligner's mistakes.
+    """
+    random = np.random.default_rng(evidence.seed)
+    text = list(zip(good.source.text, good.target.text, strict=True))
+    made, origins, classes = [], [], []
+    passes = min(-(-CORRUPTIONS // len(good)), 2 * len(_LESSONS))
+    turns = random.integers(len(_LESSONS), size=len(good))
+    for number in range(passes):
+        order = np.lexsort((good.source.lengths if number % 2 else random.random(len(good)), *(w.folds for w in words)))
+        for rows in np.array_split(order, max(1, len(order) // 6)):
+            maker = NoiseMaker([text[row] for row in rows], int(random.integers(2**32)))
+            for row in rows:
+                kind = _LESSONS[(turns[row] + number) % len(_LESSONS)]
+                if pair := maker.spoil(text[row], kind):
+                    made.append(pair)
+                    origins.append(row)
+                    classes.append(CLASSES.index(kind))
+    pairs = Pairs.encode([pair[0] for pair in made], [pair[1] for pair in made], evidence.subwords)
+    rows = np.flatnonzero(np.minimum(pairs.source.lengths, pairs.target.lengths) > 0)
+    pairs, origin = pairs.take(rows), np.array(origins, int)[rows]
+    measured = features.measure(pairs, features.words(pairs, [side.folds[origin] for side in words]))
+    return as_matrix(measured), np.array(classes, int)[rows], origin
+
+
+def _estimate_shares(logits: np.ndarray, taught: np.ndarray) -> np.ndarray:
+    """The mixture of classes that best explains the corpus, given logits learned under the shares ``taught``."""
+    likelihoods = softmax(logits - np.log(taught))
+    shares = taught
+    for _ in range(60):
+        shares = shares * (likelihoods.T @ (1 / (likelihoods @ shares))) / len(logits)
+        shares = np.maximum(shares, 5e-4)  # a kind that the survey missed may still occur
+    return shares / shares.sum()
+
+
+def _first_good_pairs(named: dict[str, np.ndarray], trusted: int) -> np.ndarray:
+    """Rows of the trusted pairs, which come first, and of those of the corpus that pass plain rules."""
+    passed = plausible(named)
+    good = np.concatenate([np.arange(trusted), trusted + np.flatnonzero(passed[trusted:])[:TEACHING_PAIRS]])
+    if len(good) < FEWEST_GOOD_PAIRS:
+        logger.warning(
+            "Only %d pairs are trusted or look like translations, so the scores are a rough ranking and not "
+            "probabilities. Give a few hundred good pairs with --trustedpref.",
+            len(good),
+        )
+    elif not trusted:
+        logger.info(
+            "No trusted text: the scorer starts from %d pairs of the corpus that are in the right languages, fluent, "
+            "of like length and word-aligned.",
+            len(good),
+        )
+    return good
+
+
+def _self_train(
+    examples: np.ndarray, labels: np.ndarray, survey: slice, random: np.random.Generator
+) -> tuple[Network, np.ndarray, np.ndarray]:
+    """The classifier, and each class's share in the corpus and in its teaching. ``survey`` gives the corpus's rows."""
+    network = Network(examples, len(CLASSES), random)
+    for steps in STEPS:
+        network.train(examples, labels, steps, random)
+        taught = (labels.sum(0) + 1) / labels.sum()
+        logits = network.logits(examples[survey])
+        shares = _estimate_shares(logits, taught)
+        posterior = softmax(logits + np.log(shares / taught))
+        labels[survey] = posterior * min(1, 1.5 * TEACHING_PAIRS / (posterior[:, 0].sum() + 1))
+    return network, shares, taught
+
+
+@threadpool_limits.wrap(1)
+def fit_default(options: ScorerOptions, evidence: Evidence) -> DefaultScorer:
+    random = np.random.default_rng(evidence.seed)
+    corpus = evidence.sample.take(random.permutation(len(evidence.sample)))
+    given = evidence.trusted or corpus.head(0)
+    trusted = given.take(random.permutation(len(given))[:TRUSTED_PAIRS])
+    features = Features(evidence, trusted + corpus, len(trusted))
+
+    teachers = min(len(trusted), TEACHING_PAIRS)
+    known = trusted.head(teachers) + corpus.head(SURVEYED_PAIRS)
+    survey = slice(teachers, len(known))
+    words = features.words(known)
+    named = features.measure(known, words)
+    measured = as_matrix(named)
+    good = _first_good_pairs(named, teachers)
+    calibrated = len(good) >= FEWEST_GOOD_PAIRS
+    good = good if len(good) else np.arange(min(len(known), TEACHING_PAIRS))
+    corrupted, classes, origins = _corrupt(known.take(good), [side.take(good) for side in words], features, evidence)
+
+    labels = np.zeros((len(measured) + len(corrupted), len(CLASSES)))
+    labels[good, 0] = np.where(good < teachers, TRUSTED_WEIGHT, 1)
+    labels[len(measured) + np.arange(len(classes)), classes] = labels[good[origins], 0]
+    network, shares, taught = _self_train(np.concatenate([measured, corrupted]), labels, survey, random)
+    shift = np.log(shares / taught)
+    estimate = dict(zip(CLASSES, shares.tolist(), strict=True))
+    if calibrated:
+        kinds = ", ".join(f"{kind} {share:.0%}" for kind, share in estimate.items() if share >= 0.005)
+        logger.info("The scorer estimates the corpus as: %s.", kinds)
+        if estimate["clean"] < 0.02:
+            logger.warning("Hardly a pair looks like a translation. Check -s and -t, and that the sides' lines match.")
+
+    clean = np.zeros(len(known))
+    clean[survey] = softmax(network.logits(measured[survey]) + shift)[:, 0] + 1e-9
+    # Without trusted text, the surest half of the corpus's good pairs stands in for it.
+    model = clean == 0 if teachers else clean >= np.quantile(clean, 1 - clean.mean() / 2)
+    vocabulary = evidence.subwords.get_piece_size()
+    compared = teachers >= FEWEST_GOOD_PAIRS
+    likeness = Likeness(known, words, measured, model, clean, vocabulary, random if compared else None)
+    return DefaultScorer(features, network, shift, likeness, estimate, calibrated)

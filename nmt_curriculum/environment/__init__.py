@@ -1,0 +1,1 @@
+"""A sampler and a learner as a Gymnasium environment."""

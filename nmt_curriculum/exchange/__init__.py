@@ -1,0 +1,1 @@
+"""Models and schedules for other tools."""

@@ -1,0 +1,35 @@
+"""Writes our models as checkpoints for fairseq's own commands. fairseq need not be installed."""
+
+import argparse
+from pathlib import Path
+
+from data_prep.errors import InputError
+from data_prep.vocabulary.codec import Codec
+from nmt_curriculum.learners.files.checkpoint import as_fairseq_model, load_checkpoint
+from nmt_curriculum.learners.files.fairseq_model import FINGERPRINTS
+from nmt_curriculum.runs import rundir
+from nmt_curriculum.runs.storage import save_state
+
+KIND, FORMAT_VERSION = "fairseq checkpoint", 1
+
+
+def export_to_fairseq(run_or_checkpoint: Path, out: Path) -> None:
+    """A run gives its best model. The optimiser is left out, so fairseq fine-tunes the result and does not resume."""
+    if out.exists():
+        raise InputError(f"{out} exists. Remove it, or name another file.")
+    path = run_or_checkpoint / rundir.BEST if run_or_checkpoint.is_dir() else run_or_checkpoint
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a checkpoint, or a run that has validated at least once.")
+    state = load_checkpoint(path)
+    model, codec = as_fairseq_model(state), Codec.from_state_dict(state["codec"])
+    task = {name: state["setup"][name] for name in ("max_source_positions", "max_target_positions")}
+    task.update(zip(("source_lang", "target_lang"), state["languages"], strict=True), task="translation", data=".")
+    # With ``args`` and no ``cfg``, as in fairseq's released models, every release fills in its own defaults.
+    checkpoint = {
+        "args": argparse.Namespace(**{**model.arguments, **task}),
+        "model": model.weights,
+        "optimizer_history": [{"criterion_name": "", "optimizer_name": "", "lr_scheduler_state": {}, "num_updates": 0}],
+        "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},
+        FINGERPRINTS: [codec.source.fingerprint, codec.target.fingerprint],
+    }
+    save_state(out, KIND, FORMAT_VERSION, checkpoint)

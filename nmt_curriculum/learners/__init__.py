@@ -1,0 +1,1 @@
+"""The trainers of translation models, behind one protocol."""

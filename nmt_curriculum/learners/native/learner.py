@@ -1,0 +1,195 @@
+"""Trains the native transformer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from data_prep.errors import InputError
+from data_prep.vocabulary.codec import Codec
+from nmt_curriculum.batches import Batch, Ints, Sentences, cut_by_length, cut_in_order
+from nmt_curriculum.hardware import ranks
+from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
+from nmt_curriculum.learners.architectures import TransformerConfig
+from nmt_curriculum.learners.files.checkpoint import read_starting_point
+from nmt_curriculum.learners.native.kernels import loss_and_gradients, token_log_likelihoods
+from nmt_curriculum.learners.native.layout import Layout
+from nmt_curriculum.learners.native.model import Transformer, block_shape, initial_weights
+from nmt_curriculum.learners.native.optimiser import Optimiser
+from nmt_curriculum.learners.native.search import beam_search
+from nmt_curriculum.learners.protocol import Hypothesis
+from nmt_curriculum.learners.schedules import rate_factor
+from nmt_curriculum.options import Setup
+from nmt_curriculum.options.search import SearchOptions
+
+FP16_START_SCALE = 1.0
+FP16_SCALE_WINDOW = 2000
+
+
+class NativeLearner:
+    """Keeps the weights as one float32 vector. The model's parameters are views of a copy in the working precision."""
+
+    def __init__(self, setup: Setup, codec: Codec, dtype: torch.dtype | None = None) -> None:
+        if setup.fairseq_flags:
+            raise InputError(
+                f"the native learner does not support: {' '.join(setup.fairseq_flags)}. "
+                "Leave that out, or pass it to fairseq with --backend fairseq."
+            )
+        keep_freed_memory()
+        self.setup, self.codec = setup, codec
+        self.device = pick_device(setup.hardware.cpu)
+        self.dtype = dtype or pick_dtype(self.device, setup.hardware.precision)
+        self.config = TransformerConfig.of(setup.model)
+        if self.config.share_all_embeddings and codec.source.fingerprint != codec.target.fingerprint:
+            raise InputError(
+                "This data has two dictionaries, so embeddings cannot be shared: add --no-share-all-embeddings."
+            )
+        self.model = Transformer(self.config, len(codec.source), len(codec.target))
+        # Matrices of one shape lie side by side, so that Muon treats them in one batched product.
+        named = sorted(self.model.named_parameters(), key=lambda item: block_shape(*item) or (2**62,))
+        self._shapes = {name: parameter.shape for name, parameter in named}
+        self._weights = torch.zeros(sum(parameter.numel() for _, parameter in named), device=self.device)
+        self._working = self._weights.to(self.dtype)
+        self._gradient = torch.zeros_like(self._weights)
+        self._gradient_views = list(self._views(self._gradient).values())
+        self._bind(self.model, self._working)
+        self._parameters = [self.model.get_parameter(name) for name in self._shapes]
+        blocks = [(shape, weight.numel()) for name, weight in named if (shape := block_shape(name, weight))]
+        self._optimiser = Optimiser(setup.optimisation, self._weights, self._gradient, blocks, self.dtype)
+        self._seed, self._updates, self._loss_scale = 0, 0, FP16_START_SCALE
+
+    def _views(self, flat: Tensor) -> dict[str, Tensor]:
+        parts = flat.split([shape.numel() for shape in self._shapes.values()])
+        return {name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
+
+    def _bind(self, model: Transformer, flat: Tensor) -> None:
+        model.load_state_dict(self._views(flat), assign=True)
+
+    def cut(self, source_sizes: Ints, target_sizes: Ints) -> list[Ints]:
+        return cut_in_order(source_sizes, target_sizes, self.setup.batches.max_tokens, self.setup.batches.batch_size)
+
+    def reset(self, seed: int) -> None:
+        if self.setup.finetune_from_model:
+            self.load_weights(read_starting_point(self.setup.finetune_from_model, self.codec)[1])
+        else:
+            self.load_weights(initial_weights(self.model, seed))
+        self._optimiser.reset()
+        self._seed, self._updates, self._loss_scale = seed, 0, FP16_START_SCALE
+
+    @torch.enable_grad()
+    def _backward(self, batch: Batch, smoothing: float, scale: float, accumulate: bool) -> Tensor:
+        """Put the gradient of the summed loss, times ``scale``, into the flat gradient."""
+        layout = Layout.of(batch, self.device)
+        hidden = self.model(layout)
+        table = self.model.table("output")
+        losses, by_hidden, by_table = loss_and_gradients(hidden, table, layout.labels, smoothing, scale)
+        gradients = list(torch.autograd.grad([hidden, table], self._parameters, [by_hidden, by_table]))
+        (torch._foreach_add_ if accumulate else torch._foreach_copy_)(self._gradient_views, gradients)
+        return losses
+
+    def update(self, batches: Sequence[Batch]) -> Tensor:
+        if not self.model.training:
+            self.model.train()
+        losses = torch.zeros(2, device=self.device)
+        smoothing, tokens = (
+            self.setup.optimisation.label_smoothing or 0.0,
+            sum(len(one.target.tokens) for one in batches),
+        )
+        # Means would underflow in float16, which keeps scaled sums until they are in float32.
+        scale = self._loss_scale if self.dtype == torch.float16 else 1 / tokens
+        for count, number in enumerate(range(ranks.rank(), len(batches), ranks.world_size())):
+            self._seed_dropout(number)
+            losses += self._backward(batches[number], smoothing, scale, count > 0)
+        ranks.add_up(self._gradient)
+        if self.dtype != torch.float16 or self._unscale(tokens):
+            self._optimiser.step(self._rate_factor())
+            self._working.copy_(self._weights)
+        self._updates += 1
+        return ranks.add_up(losses)
+
+    def _seed_dropout(self, batch_number: int) -> None:
+        """From the batch's place in the run alone, so that resumed and distributed runs drop the same units."""
+        seed = hash((self._seed, self._updates, batch_number)) % 2**63
+        self.model.dropout.seed(seed)
+        if self.device.type != "cpu" or self.config.attention_dropout:
+            torch.manual_seed(seed)
+
+    def _unscale(self, tokens: int) -> bool:
+        """Whether the float16 gradient is usable. The loss scale halves after an overflow, and slowly grows back."""
+        finite = bool(self._gradient.div_(tokens * self._loss_scale).sum().isfinite())
+        if not finite:
+            self._loss_scale /= 2
+        elif (self._updates + 1) % FP16_SCALE_WINDOW == 0:
+            self._loss_scale *= 2
+        return finite
+
+    def _rate_factor(self) -> float:
+        return rate_factor(self.setup.optimisation, self._updates, self.setup.budget.max_update or 1)
+
+    def learning_rate(self) -> float:
+        return self.setup.optimisation.lr * self._rate_factor()
+
+    def _in_batches(self, pairs: Batch) -> list[Ints]:
+        """Like lengths together make attention's rows narrow."""
+        order = np.argsort(np.maximum(pairs.source.sizes, pairs.target.sizes), kind="stable")
+        return [order[group] for group in self.cut(pairs.source.sizes[order], pairs.target.sizes[order])]
+
+    @torch.no_grad()
+    def log_likelihoods(self, pairs: Batch) -> NDArray[np.float64]:
+        self.model.eval()
+        result = np.empty(len(pairs))
+        for group in self._in_batches(pairs):
+            batch = Batch.gather(pairs, group)
+            layout = Layout.of(batch, self.device)
+            per_token = token_log_likelihoods(self.model(layout), self.model.table("output"), layout.labels)
+            result[group] = np.add.reduceat(per_token.cpu().numpy().astype(np.float64), batch.target.starts)
+        return result
+
+    def gradient(self, pairs: Batch) -> tuple[list[Tensor], float]:
+        self.model.eval()
+        groups = enumerate(self._in_batches(pairs))
+        nll = sum(
+            float(self._backward(Batch.gather(pairs, group), 0.0, self._loss_scale, count > 0)[1])
+            for count, group in groups
+        )
+        return [view.clone() for view in self._gradient_views if view.dim() == 2], nll / len(pairs.target.tokens)
+
+    def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
+        model = self.model
+        if self.device.type == "cpu" and self.setup.hardware.precision == "auto" and self.dtype != torch.float32:
+            # Shapes change at every step, and a CPU would compile a bfloat16 kernel for each.
+            model = Transformer(self.config, len(self.codec.source), len(self.codec.target))
+            self._bind(model, self._weights)
+        model.eval()
+        found: dict[int, list[Hypothesis]] = {}
+        for group in cut_by_length(sources.sizes, sources.sizes, search.max_tokens, search.batch_size):
+            batch = Sentences.gather(sources, group)
+            hypotheses = beam_search(model, batch, search, self.setup.batches.max_target_positions)
+            found.update(zip(group.tolist(), hypotheses, strict=True))
+        return [found[number] for number in range(len(sources))]
+
+    def weights(self) -> dict[str, Tensor]:
+        return {name: view.to("cpu", copy=True) for name, view in self._views(self._weights).items()}
+
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        for name in sorted(self._shapes.keys() | weights.keys()):
+            stored = tuple(weights[name].shape) if name in weights else "absent"
+            needed = tuple(self._shapes.get(name, ())) or "absent"
+            if stored != needed:
+                raise InputError(
+                    f"{name} is {stored} in the checkpoint but {needed} in the model. Check the model's flags."
+                )
+        for name, view in self._views(self._weights).items():
+            view.copy_(weights[name])
+        self._working.copy_(self._weights)
+
+    def state_dict(self) -> dict[str, Any]:
+        counters = {"seed": self._seed, "updates": self._updates, "loss_scale": self._loss_scale}
+        return {**counters, "optimiser": self._optimiser.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._seed, self._updates, self._loss_scale = state["seed"], state["updates"], state["loss_scale"]
+        self._optimiser.load_state_dict(state["optimiser"])

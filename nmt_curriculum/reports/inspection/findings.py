@@ -1,0 +1,183 @@
+"""What a run's policy did, in figures and in a sentence, beside Wang's schedule and the reported 80/20 split."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agents.baselines.schedules import wang_fraction
+from agents.mixture import Mixture
+from data_prep.errors import InputError
+from nmt_curriculum.reports.inspection.profiles import Profile, profile_bins
+from nmt_curriculum.runs.history import Floats, History, Ints, shares_of, validations
+from nmt_curriculum.runs.stages import Stage, find_stages
+
+FORMAT_VERSION = 1
+MOST_STAGES, SHORTEST_STAGE = 5, 0.04
+MOST_NAMED, SMALLEST_NAMED = 4, 0.05
+WANG, REPORTED, UNIFORM = "Wang's schedule", "80/20, reported for the paper", "all data alike"
+# Kumar et al. 2019 are reported to settle on the cleanest and the second noisiest of six equal bins.
+REPORTED_WEIGHTS = (0.8, 0, 0, 0, 0.2, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another schedule on the same bins, over the same decisions."""
+
+    shares: Floats  # (decisions, bins)
+    overlap: float  # the share of draws that it has in common with the run, decision by decision
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    history: History
+    stages: list[Stage]
+    rivals: dict[str, Rival]
+    profiles: list[Profile]  # empty if the data is not at hand
+    notes: list[str]
+
+    def overall(self, values: Floats) -> Floats:
+        return self.history.pooled(values, self.history.spans(1))[0]
+
+    def shares(self, kind: str) -> Floats:
+        """Per bin over the whole run, ``requested`` or ``realised``."""
+        return self.overall(np.array([record[kind] for record in self.history.records]))
+
+    @property
+    def sway(self) -> dict[str, float]:
+        """How much the choices depended on each observation, most first.
+
+        Sway is measured by hiding how the bins differ, so it says nothing of an observation that they all share.
+        """
+        observed = self.history.named_columns("observation")
+        shared = {name for name, values in observed.items() if not (np.ptp(values, axis=1) > 0).any()}
+        sways = self.history.named_columns("sway")
+        means = {name: float(self.overall(values)) for name, values in sways.items() if name not in shared}
+        return dict(sorted(means.items(), key=lambda item: -item[1]))
+
+    @property
+    def explored(self) -> int | None:
+        flags = self.history.column("explored")
+        return int(np.nansum(flags)) if np.isfinite(flags).any() else None
+
+    @property
+    def sentence(self) -> str:
+        history, stages = self.history, self.stages
+        opening = f"{history.config['policy']} {'trained' if history.summary else 'has so far trained'}"
+        words = {stage: describe(stage.shares, history.names, history.bins.sizes) for stage in stages}
+        first, longest, last = stages[0], max(stages, key=lambda stage: stage.length), stages[-1]
+        if first is last:
+            return f"{opening} on {words[first]}."
+        start = f"{opening} on {words[first]} up to update {first.stop:,};"
+        if longest not in (first, last):
+            if words[longest] == words[last]:
+                return f"{start} then longest, and last, on {words[last]}."
+            start += f" longest on {words[longest]};"
+        return f"{start} and from update {last.start:,}, on {words[last]}."
+
+    @property
+    def likeness(self) -> str:
+        wang, reported, uniform = (f"{self.rivals[name].overlap:.0%}" for name in (WANG, REPORTED, UNIFORM))
+        return (
+            f"Its mixture overlaps Wang's schedule by {wang}, the 80/20 split reported for Kumar et al. by {reported}, "
+            f"and training on all data by {uniform}."
+        )
+
+    def plain(self) -> dict[str, Any]:
+        """What JSON can hold; unknown values are ``None``."""
+        history = self.history
+        requested, realised = self.shares("requested"), self.shares("realised")
+        bins = [
+            {**one, "requested": requested[index], "realised": realised[index], "epochs": epochs}
+            for index, (one, epochs) in enumerate(
+                zip(history.config["bins"], history.records[-1]["epochs"], strict=True)
+            )
+        ]
+        for one, profile in zip(bins, self.profiles, strict=False):
+            one.update(profile.plain())
+        rivals = {
+            name: {"shares": self.overall(one.shares), "overlap": one.overlap} for name, one in self.rivals.items()
+        }
+        return _plain(
+            {
+                "format_version": FORMAT_VERSION,
+                "policy": history.config["policy"],
+                "seed": history.config["seed"],
+                "finished": history.summary is not None,
+                "updates": history.records[-1]["update"],
+                "budget": history.budget,
+                "decisions": len(history.records),
+                "explored": self.explored,
+                "sentence": self.sentence,
+                "stages": [vars(stage) for stage in self.stages],
+                "bins": bins,
+                "beside": rivals,
+                "sway": self.sway,
+                "validations": validations(history.records),
+                "summary": history.summary,
+                "notes": self.notes,
+            }
+        )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def describe(shares: Floats, names: list[str], sizes: Ints) -> str:
+    """Such as "80% bin0 and 20% bin4"."""
+    if np.allclose(shares, sizes / sizes.sum(), atol=0.005):
+        return UNIFORM
+    used = np.flatnonzero(shares >= 0.005)
+    if len(used) == 1:
+        return f"{names[used[0]]} alone"
+    if len(used) > MOST_NAMED:
+        used = np.sort([index for index in np.argsort(-shares)[:MOST_NAMED] if shares[index] >= SMALLEST_NAMED])
+    parts = [f"{shares[index]:.0%} {names[index]}" for index in used]
+    if (rest := 1 - sum(shares[index] for index in used)) >= 0.005:
+        parts.append(f"{rest:.0%} other bins" if parts else "a little of many bins")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _rivals(history: History) -> dict[str, Rival]:
+    bins, decisions = history.bins, len(history.records)
+    sixths = np.linspace(0, max(bins.scored, len(REPORTED_WEIGHTS)), len(REPORTED_WEIGHTS) + 1).astype(np.int64)
+    wang = [
+        bins.cleanest(round(bins.scored * wang_fraction(update / history.budget))) for update in history.updates[:-1]
+    ]
+    schedules = {
+        WANG: wang,
+        REPORTED: [Mixture.of_bins(sixths, REPORTED_WEIGHTS)] * decisions,
+        UNIFORM: [bins.only(slice(None))] * decisions,
+    }
+    rivals = {}
+    for name, mixtures in schedules.items():
+        overlaps = [_overlap(ours, theirs) for ours, theirs in zip(history.mixtures, mixtures, strict=True)]
+        rivals[name] = Rival(shares_of(mixtures, bins.edges), float(np.average(overlaps, weights=history.pairs)))
+    return rivals
+
+
+def _overlap(one: Mixture, other: Mixture) -> float:
+    edges = np.unique(np.concatenate([one.starts, one.stops, other.starts, other.stops]))
+    return float(np.minimum(one.shares(edges), other.shares(edges)).sum())
+
+
+def inspect_run(run: Path, data: Path | None = None, examples: int = 5) -> Inspection:
+    """``data`` is where the run's data lies now, if it has moved. ``examples`` pairs are taken from each bin."""
+    if examples < 0:
+        raise InputError(f"--examples must be at least 0, not {examples}.")
+    history = History(run)
+    try:
+        profiles, notes = profile_bins(history.open_corpus(data), examples), []
+    except InputError as error:
+        if data:
+            raise
+        profiles, notes = [], [f"Scores, lengths and examples are left out. {error}"]
+    stages = find_stages(history, history.bins.edges, MOST_STAGES, SHORTEST_STAGE)
+    return Inspection(history, stages, _rivals(history), profiles, notes)

@@ -1,0 +1,1 @@
+"""The noise scorers that need PyTorch."""

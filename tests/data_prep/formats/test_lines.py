@@ -1,0 +1,73 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from xopen import xopen
+
+from data_prep.errors import InputError
+from data_prep.formats.lines import COMPRESSION_SUFFIXES, MAX_LINE_LENGTH, read_lines, stream_lines
+
+
+class Trickle:
+    """A stream that gives a few bytes at a time, as a pipe may."""
+
+    def __init__(self, data, step):
+        self.stream, self.step = io.BytesIO(data), step
+
+    def read(self, _):
+        return self.stream.read(self.step)
+
+
+LINE = st.text(st.sampled_from("a ä\t€🦆\u2028\u0a0a\0"), max_size=8)
+
+
+@given(
+    st.lists(LINE, max_size=6),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([("utf-8", "utf-8"), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16")]),
+    st.booleans(),
+    st.integers(1, 9),
+)
+def test_line_ends_marks_and_block_borders_change_nothing(lines, end, encodings, unended, step):
+    text = "".join(line + end for line in lines)
+    if unended and lines and lines[-1]:
+        text = text.removesuffix(end)
+    assert list(stream_lines(Trickle(text.encode(encodings[0]), step), encoding=encodings[1])) == lines
+
+
+@pytest.mark.parametrize("inner", ["\r", "\u2028", "\u2029", "\x85", "\f", "\v", "\x1c"])
+def test_only_lf_ends_a_line(inner):
+    assert list(stream_lines(io.BytesIO(f"a{inner}b\nc\n".encode()))) == [f"a{inner}b", "c"]
+
+
+@pytest.mark.parametrize("step", [1, 2, 5, 100])
+@pytest.mark.parametrize("data", ["ä\nö\n".encode() + b"\xfc ber\nx\n", "ä\nö\nü".encode()[:-1]])
+def test_other_encodings_are_reported_by_line(data, step):
+    with pytest.raises(InputError, match=r"corpus, line 3: .*--encoding"):
+        list(stream_lines(Trickle(data, step), "corpus"))
+
+
+@pytest.mark.parametrize("suffix", COMPRESSION_SUFFIXES)
+def test_compressed_files_read_whole_or_not_at_all(tmp_path, suffix):
+    path, lines = tmp_path / f"text{suffix}", [f"Zeile {number}" for number in range(2000)]
+    with xopen(path, "w", threads=0) as stream:
+        stream.write("\n".join(lines))
+    assert list(read_lines(path)) == lines
+    data = path.read_bytes()
+    for damaged in (data[: len(data) // 2], data[:12] + bytes(range(200))):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=f"text{suffix} is damaged or cut short"):
+            list(read_lines(path))
+
+
+def test_an_endless_line_is_refused_at_the_limit():
+    stream = io.BytesIO(b"first\n" + b"x" * 3 * MAX_LINE_LENGTH)
+    with pytest.raises(InputError, match="line 2: longer than"):
+        list(stream_lines(stream))
+    assert stream.tell() < 1.2 * MAX_LINE_LENGTH
+
+
+def test_cr_line_ends_are_named():
+    with pytest.raises(InputError, match="CR alone"):
+        list(stream_lines(io.BytesIO(b"a\rb\rc\r")))

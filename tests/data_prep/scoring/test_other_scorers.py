@@ -1,0 +1,69 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+
+from data_prep.errors import InputError
+from data_prep.options.scoring import ScorerOptions
+from data_prep.scoring.base import chosen_scorers
+from data_prep.scoring.fitting import fit_scorer
+from data_prep.scoring.pairs import Pairs
+from nmt_curriculum.scorers.registry import NEURAL_FITTERS
+
+
+def fit(made, name, trusted=None, **options):
+    return fit_scorer(
+        ScorerOptions(name, **options), made.sample, trusted, ("de", "en"), made.subwords, 1, NEURAL_FITTERS
+    )
+
+
+def test_rarity_is_the_source_s_surprisal(made):
+    ids = made.sample.source.ids
+    pair = made.valid.head(1)
+    shares = [((ids == piece).sum() + 1) / (len(ids) + len(made.subwords)) for piece in pair.source.ids]
+    assert fit(made, "rarity").score(pair)[0] == pytest.approx(-np.log(shares).sum(), rel=1e-5)
+
+
+def test_a_combination_weighs_percentiles(made):
+    length, rarity, both = (fit(made, name) for name in ("length", "rarity", "length+rarity:3"))
+    assert length.score(made.sample).tolist() == [len(made.subwords.encode(text)) for text in made.sample.source.text]
+    expected = (rankdata(length.score(made.sample)) + 3 * rankdata(rarity.score(made.sample))) / 4 / len(made.sample)
+    np.testing.assert_allclose(both.score(made.sample), expected, atol=0.03)
+    assert not both.calibrated
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (ScorerOptions("lenght"), "'lenght' is unknown. Choose from contrastive, default, dual-xent"),
+        (ScorerOptions("length+"), "'' is unknown"),
+        (ScorerOptions("length:-1+rarity"), "positive number"),
+        (ScorerOptions("length:much"), "positive number"),
+        (ScorerOptions(scorer_updates=0), "--scorer-updates"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        chosen_scorers(options, NEURAL_FITTERS)
+
+
+def test_contrastive_needs_trusted_text(made):
+    with pytest.raises(InputError, match="--trustedpref"):
+        fit(made, "contrastive")
+
+
+@pytest.mark.parametrize("name", ["contrastive", "dual-xent"])
+def test_briefly_trained_models_already_rank_the_wrong_language_last(made, auc, name):
+    scorer = pickle.loads(pickle.dumps(fit(made, name, made.trusted, scorer_updates=12)))
+    english = made.valid.head(60)
+    german = Pairs(english.source, made.valid.source.take(np.arange(60, 120)))
+    assert auc(scorer.score(english + german), np.arange(120) >= 60) > 0.9
+
+
+def test_embeddings_give_the_cosine_distance_under_the_named_model(made, bag_of_words, tmp_path):
+    pairs = Pairs.encode(["hotel", "hotel park", "ball"], ["hotel", "park", "park"], made.subwords)
+    scores = fit(made, "embeddings", embedding_model=bag_of_words()).score(pairs)
+    np.testing.assert_allclose(scores, [0, 1 - 0.5**0.5, 1], atol=1e-3)
+    with pytest.raises(InputError, match="--embedding-model"):
+        fit(made, "embeddings", embedding_model=str(tmp_path / "absent"))
