@@ -11,8 +11,10 @@ from typing import Annotated, Any, Literal
 from data_prep.errors import InputError
 from data_prep.runtime.flags import from_flat
 from data_prep.runtime.ranges import check_ranges
+from nmt_curriculum.options.augmentation import AugmentationOptions
 from nmt_curriculum.options.curriculum import CurriculumOptions
 from nmt_curriculum.options.learner import BatchOptions, HardwareOptions, ModelOptions, OptimisationOptions
+from nmt_curriculum.options.pretrained import PretrainedOptions
 from nmt_curriculum.options.search import SearchOptions
 
 __all__ = [
@@ -69,6 +71,8 @@ class Setup:
     batches: BatchOptions = field(default_factory=BatchOptions)
     budget: BudgetOptions = field(default_factory=BudgetOptions)
     curriculum: CurriculumOptions = field(default_factory=CurriculumOptions)
+    augmentation: AugmentationOptions = field(default_factory=AugmentationOptions)
+    pretrained: PretrainedOptions = field(default_factory=PretrainedOptions)
     hardware: HardwareOptions = field(default_factory=HardwareOptions)
     output: OutputOptions = field(default_factory=OutputOptions)
     fairseq_flags: tuple[str, ...] = ()
