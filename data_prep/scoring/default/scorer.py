@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from data_prep.made.noise import KINDS, NoiseMaker
 from data_prep.options.scoring import ScorerOptions
 from data_prep.scoring.base import Evidence
+from data_prep.scoring.columns import KIND, LITERALNESS, NOISE_KINDS, SCORE
 from data_prep.scoring.default.features import Features, as_matrix, plausible
 from data_prep.scoring.default.likeness import Likeness
 from data_prep.scoring.default.network import Network, sigmoid, softmax
@@ -33,6 +34,11 @@ _CHUNK = 20_000
 CLASSES = ("clean", *KINDS)
 # The subtle kinds need more examples.
 _LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated", "spliced")
+_REPORTED_AS = {"wrong-language": "wrong language", "mixed": "partly untranslated"} | dict.fromkeys(
+    ("truncated", "extended", "spliced", "gapped"), "partly parallel"
+)
+_KIND_CODES = np.array([NOISE_KINDS.index(_REPORTED_AS.get(kind, kind)) for kind in KINDS])
+_COLUMNS = {SCORE: np.float32, KIND: np.uint8, LITERALNESS: np.float32}
 
 
 @dataclass(frozen=True)
@@ -45,21 +51,27 @@ class DefaultScorer:
     calibrated: bool
 
     def score(self, pairs: Pairs) -> np.ndarray:
-        scores = np.empty(len(pairs), np.float32)
+        return self.assess(pairs)[SCORE]
+
+    def assess(self, pairs: Pairs) -> dict[str, np.ndarray]:
+        columns = {name: np.empty(len(pairs), dtype) for name, dtype in _COLUMNS.items()}
         with threadpool_limits(1):
             for start in range(0, len(pairs), _CHUNK):
                 rows = np.arange(start, min(start + _CHUNK, len(pairs)))
-                scores[rows] = self._score(pairs.take(rows) if len(pairs) > _CHUNK else pairs)
-        return scores
+                for name, values in self._assess(pairs.take(rows) if len(pairs) > _CHUNK else pairs).items():
+                    columns[name][rows] = values
+        return columns
 
-    def _score(self, pairs: Pairs) -> np.ndarray:
+    def _assess(self, pairs: Pairs) -> dict[str, np.ndarray]:
         words = self.features.words(pairs)
         measured = as_matrix(self.features.measure(pairs, words))
         logits = self.network.logits(measured) + self.shift
         log_odds = np.logaddexp.reduce(logits[:, 1:], axis=1) - logits[:, 0]
         noise = sigmoid(log_odds)
         # The last hundredth below 1 is spent slowly, or float32 would tie all the pairs that are plainly noise.
-        return noise * (1 - 0.01 * sigmoid(-log_odds / 8)) + (1 - noise) * self.likeness.penalty(pairs, words, measured)
+        scores = noise * (1 - 0.01 * sigmoid(-log_odds / 8))
+        scores += (1 - noise) * self.likeness.penalty(pairs, words, measured)
+        return {SCORE: scores, KIND: _KIND_CODES[logits[:, 1:].argmax(1)], LITERALNESS: -np.log(scores)}
 
 
 def _corrupt(good: Pairs, words: list[Words], features: Features, evidence: Evidence) -> tuple[np.ndarray, ...]:

@@ -1,0 +1,35 @@
+"""What a scorer may say of each pair beside its score, as named columns."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from data_prep.scoring.base import Scorer
+    from data_prep.scoring.pairs import Pairs
+
+SCORE = "scores"  # float32; higher is noisier
+KIND = "kinds"  # uint8; the place in NOISE_KINDS of the pair's likeliest kind of noise, supposing that it is noise
+LITERALNESS = "literalness"  # float32 on no fixed scale; higher is more complete and closer to word for word
+
+# Prepared corpora store these codes, so add names only at the end. The first is for scorers that tell no kinds.
+NOISE_KINDS = (
+    "unspecified",
+    "misaligned",
+    "wrong language",
+    "copy",
+    "numbers differ",
+    "mojibake",
+    "boilerplate",
+    "partly parallel",
+    "near miss",
+    "shuffled",
+    "garbled",
+    "partly untranslated",
+)
+
+
+def assess(scorer: "Scorer", pairs: "Pairs") -> dict[str, np.ndarray]:
+    """``SCORE`` for each pair, and the further columns of a scorer that has a method ``assess`` to give them."""
+    columns = scorer.assess(pairs) if hasattr(scorer, "assess") else {SCORE: scorer.score(pairs)}
+    return {name: np.asarray(values, np.uint8 if name == KIND else np.float32) for name, values in columns.items()}
