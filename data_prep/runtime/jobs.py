@@ -17,6 +17,7 @@ from urllib.parse import quote
 
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import exclusive, write_json
+from data_prep.runtime.checks import Checked, Positive
 
 logger = logging.getLogger(__name__)
 
@@ -28,13 +29,9 @@ _ONE_JOB_PER_PROCESS = threading.Lock()
 
 
 @dataclass(frozen=True)
-class JobOptions:
-    workers: Annotated[int | None, "jobs to run at once (default: one per GPU, core or Dask worker)"] = None
+class JobOptions(Checked):
+    workers: Annotated[Positive | None, "jobs to run at once (default: one per GPU, core or Dask worker)"] = None
     scheduler: Annotated[str | None, "address of a Dask scheduler whose workers see the same files"] = None
-
-    def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise InputError(f"--workers must be at least 1, got {self.workers}.")
 
 
 @dataclass(frozen=True)
