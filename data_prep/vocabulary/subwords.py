@@ -2,7 +2,7 @@
 
 import io
 import logging
-import string
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +12,19 @@ from data_prep.errors import InputError
 from data_prep.options import SubwordOptions
 from data_prep.vocabulary.codec import Codec
 from data_prep.vocabulary.dictionary import Dictionary
+from data_prep.vocabulary.normalisation import REWRITTEN, rules
 from data_prep.vocabulary.segmenter import Segmenter
 
 logger = logging.getLogger(__name__)
 
 _SIZE_UP_TO_PAIRS = {200_000: 2000, 500_000: 4000, 2_000_000: 8000, 5_000_000: 16000}
 _LARGEST_SIZE = 32000
-_BYTES_FROM_SIZE = 4000  # below this, 256 byte symbols would cost more than the rare characters that they spell
+_ROOM_FOR_BYTES = 512  # symbols beyond the alphabet; every default size has more
+# The bytes of characters beyond ASCII, and NUL, which the model's table cannot rewrite.
+_SPELLING_BYTES = (0, *range(0x80, 0xC0), *range(0xC2, 0xF5))
+_VISIBLE_ASCII = frozenset(map(chr, range(0x21, 0x7F)))
 _COVERAGE = 0.9995
 _LEARNED_CHARACTERS = 1000  # of each sentence
-# Control characters and spaces only. The usual NFKC would also rewrite …, ½ and ，, which BLEU then misses.
-_REWRITTEN = {
-    **dict.fromkeys(map(chr, (*range(1, 0x20), *range(0x7F, 0xA0), 0xFEFF)), ""),
-    **dict.fromkeys("▁\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000", " "),
-    **dict.fromkeys(map(chr, range(0x2000, 0x200B)), " "),
-}
 
 
 def default_size(pairs: int) -> int:
@@ -38,38 +36,59 @@ def sample_size(vocabulary_size: int) -> int:
     return min(max(20_000, 5 * vocabulary_size), 500_000)
 
 
-def _alphabet(text: list[str], trusted: list[str]) -> set[str]:
-    """The characters that get a symbol: the common ones, and any that are ASCII or occur in trusted text."""
-    counts = np.bincount(np.frombuffer("".join(text).encode("utf-32-le"), "<u4"))
+def _characters(text: str) -> tuple[list[str], np.ndarray]:
+    """The distinct characters and their counts, commonest first."""
+    counts = np.bincount(np.frombuffer(text.encode("utf-32-le"), "<u4"))
     codes = np.flatnonzero(counts)
     codes = codes[np.argsort(-counts[codes], kind="stable")]
-    common = np.searchsorted(np.cumsum(counts[codes]), _COVERAGE * counts.sum()) + 1
-    wanted = {*map(chr, codes[:common]), *string.printable, *"".join(trusted)}
-    return (wanted & set(map(chr, codes))) - {" ", *_REWRITTEN}
+    return list(map(chr, codes)), counts[codes]
+
+
+def _alphabet(characters: list[str], counts: np.ndarray, trusted: list[str]) -> set[str]:
+    """The characters that get a symbol: the common ones, and any that are ASCII or occur in trusted text."""
+    common = np.searchsorted(np.cumsum(counts), _COVERAGE * counts.sum()) + 1
+    wanted = {*characters[:common], *_VISIBLE_ASCII, *"".join(trusted)}
+    return (wanted & set(characters)) - {" ", *REWRITTEN}
+
+
+def _learned_part(sentences: list[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", line[:_LEARNED_CHARACTERS].replace("\0", "")) for line in sentences]
 
 
 def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: int) -> bytes:
-    """A SentencePiece model from sentences of both languages. ``size`` None follows the corpus's ``pairs``."""
+    """A SentencePiece model from sentences of both languages. ``size`` None follows the corpus's ``pairs``.
+
+    ``size`` counts the dictionary's symbols. The model has more pieces: bytes that no text can come to.
+    """
     # Trusted text is repeated up to a third of the whole, so that a dirty corpus does not spend the symbols on junk.
     repeats = min(max(len(sample) // (2 * len(trusted)), 1), 5) if trusted else 0
-    text = [sentence[:_LEARNED_CHARACTERS].replace("\0", "") for sentence in sample + trusted * repeats]
-    alphabet = _alphabet(text, trusted)
+    trusted = _learned_part(trusted)
+    text = _learned_part(sample) + trusted * repeats
+    joined = "".join(text)
+    characters, counts = _characters(joined)
+    alphabet = _alphabet(characters, counts, trusted)
     wanted = size or max(default_size(pairs), -(-2 * len(alphabet) // 1000) * 1000)
+    spelt = wanted >= len(alphabet) + _ROOM_FOR_BYTES
+    idle_bytes = 256 - len(_SPELLING_BYTES) - len(_VISIBLE_ASCII - alphabet) if spelt else 0
     model = io.BytesIO()
     set_min_log_level(2)
     normaliser = SentencePieceNormalizer(
-        norm_map=list(_REWRITTEN.items()), add_dummy_prefix=True, escape_whitespaces=True, remove_extra_whitespaces=True
+        norm_map=rules(joined, characters),
+        add_dummy_prefix=True,
+        escape_whitespaces=True,
+        remove_extra_whitespaces=True,
     )
     try:
         SentencePieceTrainer.train(
             sentence_iterator=iter(text),
             model_writer=model,
             model_type="bpe",
-            vocab_size=wanted,
+            vocab_size=wanted + idle_bytes,
             hard_vocab_limit=False,
             character_coverage=_COVERAGE,
             required_chars="".join(sorted(alphabet)),
-            byte_fallback=wanted >= _BYTES_FROM_SIZE and wanted >= len(alphabet) + 512,
+            byte_fallback=spelt,
+            split_digits=True,  # so that a model can copy numbers that it has never seen
             normalizer=normaliser,
             bos_id=0,
             pad_id=1,
@@ -85,7 +104,7 @@ def learn_model(sample: list[str], trusted: list[str], size: int | None, pairs: 
                 f"Give at least {len(alphabet) + 20}, or leave it unset."
             ) from None
         raise InputError(f"No subwords can be learned from this text: {error}") from None
-    learned = len(SentencePieceProcessor(model_proto=model.getvalue()))
+    learned = len(SentencePieceProcessor(model_proto=model.getvalue())) - idle_bytes
     if learned < wanted:
         logger.info(f"Subwords: the text fills only {learned:,} of {wanted:,} joint BPE symbols, so that is the size")
     else:
@@ -103,15 +122,18 @@ def load_model(path: Path) -> bytes:
 
 
 def counted_codec(model: bytes, sample: list[str]) -> Codec:
-    """A joint dictionary of all the model's pieces, with their counts in ``sample``."""
+    """A joint dictionary of all the pieces that the model can give, with their counts in ``sample``."""
     segmenter = Segmenter(model)
     counts = np.bincount(segmenter(sample)[0], minlength=len(segmenter.pieces)).tolist()
     processor = segmenter.processor
+    spelling = {f"<0x{byte:02X}>" for byte in _SPELLING_BYTES}
+    spelling.update(piece for code in range(0x80) for piece in processor.encode(chr(code), out_type=str))
     dictionary = Dictionary.from_counts(
         {
             piece: counts[index]
             for index, piece in enumerate(segmenter.pieces)
             if not (processor.is_control(index) or processor.is_unknown(index) or {"\r", "\n"} & set(piece))
+            and (piece in spelling or not processor.is_byte(index))
         }
     )
     return Codec(dictionary, dictionary, model)

@@ -1,6 +1,7 @@
 import io
 import json
 import struct
+import unicodedata
 
 import numpy as np
 import pytest
@@ -60,6 +61,50 @@ def test_text_comes_back_as_written_from_a_plain_state(codec, lines):
     assert restored.target.fingerprint == codec.target.fingerprint
 
 
+@pytest.fixture(scope="module")
+def default_codec():
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("abcdeéfghijklmnoprstuvè"), 6)) for _ in range(2000)]
+    text = [" ".join(random.choice(words, 8)) + " 2000" for _ in range(500)] + ["e\u0323\u0301 بَّ"]
+    return counted_codec(learn_model(text, [], None, 500), text)
+
+
+@given(st.text(max_size=30))
+def test_no_character_is_unknown_at_the_smallest_default_size(default_codec, text):
+    assert UNK not in default_codec.encode([text], "source")[0]
+
+
+def test_rare_characters_come_back_and_take_few_symbols(default_codec):
+    text = "€ ° ü á £ 李 🐶 {Q} ~"
+    assert default_codec.decode(default_codec.encode([text], "target")[0], "target") == text
+    assert len(default_codec.target) == 2000
+    assert "<0xFF>" not in default_codec.target.symbols and "<0x61>" not in default_codec.target.symbols
+
+
+@pytest.mark.parametrize(
+    ("plain", "equivalent"),
+    [
+        ("déjà été Łódź 한국어 が", unicodedata.normalize("NFD", "déjà été Łódź 한국어 が")),
+        ("Việt", "Viê\u0323t"),
+        ("ẹ\u0301", "é\u0323"),
+        ("ب\u064e\u0651", "ب\u0651\u064e"),
+        ("\u0915\u093c", "\u0958"),
+        ("pourquoi partir ?", "pour\xadquoi\xa0par\u200btir\u202f?"),
+        ("a-t-il", "\u200fa\u2011t\u2011il\u202c"),
+    ],
+)
+def test_the_model_itself_gives_equivalent_text_the_same_ids(default_codec, plain, equivalent):
+    processor = SentencePieceProcessor(model_proto=default_codec.model)
+    assert processor.encode(plain) == processor.encode(equivalent)
+    assert default_codec.decode(default_codec.encode([equivalent], "source")[0], "source") == plain
+
+
+def test_joiners_stay_and_numbers_are_spelt_by_digit(default_codec):
+    texts = ["می\u200cخواهم", "ශ්\u200dරී"]
+    assert [default_codec.decode(ids, "source") for ids in default_codec.encode(texts, "source")] == texts
+    assert default_codec.pieces(default_codec.encode(["2000"], "source")[0], "source") == "▁ 2 0 0 0"
+
+
 def test_large_vocabularies_spell_unseen_characters(lines, caplog):
     caplog.set_level("INFO", "data_prep")
     codec = counted_codec(learn_model(lines, [], 30000, 400), lines)
@@ -70,7 +115,7 @@ def test_large_vocabularies_spell_unseen_characters(lines, caplog):
 def test_a_large_alphabet_raises_the_default_size_and_refuses_a_small_one():
     codes = np.random.default_rng(0).integers(0x4E00, 0x4E00 + 2500, (1000, 20))
     text = ["".join(map(chr, row)) for row in codes]
-    assert len(SentencePieceProcessor(model_proto=learn_model(text, [], None, 500))) == 5000
+    assert len(counted_codec(learn_model(text, [], None, 500), text).source) == 5000
     with pytest.raises(InputError, match="--vocab-size 2000 leaves no room"):
         learn_model(text, [], 2000, 500)
 
