@@ -76,25 +76,34 @@ class Setup:
     hardware: HardwareOptions = field(default_factory=HardwareOptions)
     output: OutputOptions = field(default_factory=OutputOptions)
     fairseq_flags: tuple[str, ...] = ()
+    given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)  # the flags that the user named
 
     def flat(self) -> dict[str, Any]:
         """Plain values by flag name, as stored in runs and checkpoints."""
         values: dict[str, Any] = {}
         for name, value in dataclasses.asdict(self).items():
             values.update(value if isinstance(value, dict) else {name: value})
+        del values["given"]
         plain = {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in values.items()}
         return {**plain, "fairseq_flags": list(self.fairseq_flags)}
 
     @classmethod
     def of(cls, **flags: Any) -> "Setup":
         """From flag names: ``Setup.of(arch="transformer_micro", max_update=3000)``."""
+        given = frozenset(flags)
         setup = from_flat(cls, flags)
         if flags:
             raise InputError(f"unknown options: {', '.join(flags)}")
-        return setup
+        return dataclasses.replace(setup, given=given)
 
     def changed(self, **flags: Any) -> "Setup":
-        return self.of(**{**self.flat(), **flags})
+        return dataclasses.replace(self.of(**{**self.flat(), **flags}), given=self.given.union(flags))
+
+    def stated(self) -> dict[str, Any]:
+        """The part of ``flat`` that the user chose: what was named, or is not the default."""
+        defaults = Setup().flat()
+        chosen = {name: value for name, value in self.flat().items() if value not in (None, "auto")}
+        return {name: value for name, value in chosen.items() if name in self.given or value != defaults[name]}
 
 
 @dataclass(frozen=True)

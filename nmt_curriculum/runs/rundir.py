@@ -1,38 +1,31 @@
 """The files of a run's directory, and readers for those that are JSON. Nothing here imports torch."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from data_prep.errors import InputError
+from data_prep.runtime.records import RecordFormat, read_object
+from nmt_curriculum.runs.migrations import FORMAT_VERSION, RUN_STEPS
 
-FORMAT_VERSION = 1
 CONFIG, LOG, SUMMARY = "config.json", "log.jsonl", "summary.json"
 LAST, BEST, AGENT = "checkpoint_last.pt", "checkpoint_best.pt", "agent.pt"
 
-
-def _parse(path: Path, text: bytes) -> dict[str, Any]:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+_FIELDS = {"data": str, "data_fingerprint": str, "policy": str, "seed": int, "setup": dict, "bins": list}
+CONFIG_FORMAT = RecordFormat(FORMAT_VERSION, _FIELDS, RUN_STEPS)
 
 
 def read_config(run: Path) -> dict[str, Any]:
     if not (run / CONFIG).is_file():
         raise InputError(f"{run} is not a run: it has no {CONFIG}. Name the directory given to train's --save-dir.")
-    config = _parse(run / CONFIG, (run / CONFIG).read_bytes())
-    if config.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:
-        raise InputError(f"{run / CONFIG} is not of a format that this version reads. Upgrade nmt-curriculum.")
-    return config
+    return CONFIG_FORMAT.read(run / CONFIG)
 
 
 def read_log(run: Path) -> list[dict[str, Any]]:
     """One record per decision. A last line that a running or killed run has not finished is left out."""
     lines = (run / LOG).read_bytes().split(b"\n")[:-1] if (run / LOG).exists() else []
-    return [_parse(run / LOG, line) for line in lines]
+    return [read_object(run / LOG, text=line) for line in lines]
 
 
 def read_summary(run: Path) -> dict[str, Any] | None:
     """``None`` until the run has finished."""
-    return _parse(run / SUMMARY, (run / SUMMARY).read_bytes()) if (run / SUMMARY).exists() else None
+    return read_object(run / SUMMARY) if (run / SUMMARY).exists() else None

@@ -101,7 +101,7 @@ def test_a_larger_budget_goes_on(train_command, finished, caplog):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--policy", "wang"], "was 'dqn' and is now 'wang'"),
+        (["--policy", "wang"], "was dqn and is now wang"),
         (["--encoder-layers", 2], "--encoder-layers was 1 and is now 2"),
     ],
 )

@@ -1,0 +1,35 @@
+"""Brings stored runs, checkpoints and set-ups to today's format, in memory. Their files stay as they are.
+
+A run stores the value of every option, so a changed default never alters it.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from data_prep.runtime.records import Record
+from nmt_curriculum.options import Setup
+
+FORMAT_VERSION = 2  # of runs and of checkpoints
+
+# What a set-up of format 1 means by an option that it lacks. Options that are not listed mean their default.
+RELEASED_VALUES: dict[str, Any] = {}
+
+
+def setup_from_1(stored: Mapping[str, Any]) -> Record:
+    """Flags by name, with a value for every option that has been added since."""
+    return {**Setup().flat(), **RELEASED_VALUES, **stored}
+
+
+def _run_from_1(config: Record) -> Record:
+    config.pop("first_budget", None)
+    return {**config, "setup": setup_from_1(config["setup"])}
+
+
+def _checkpoint_from_1(state: Record) -> Record:
+    """An averaged model has no ``environment``, ``policy`` or ``standing``."""
+    return {**state, "setup": setup_from_1(state["setup"])}
+
+
+Steps = Mapping[int, Callable[[Record], Record]]  # step n turns format n into n + 1
+RUN_STEPS: Steps = {1: _run_from_1}
+STATE_STEPS: dict[str, Steps] = {"checkpoint": {1: _checkpoint_from_1}}  # by the kind of file

@@ -1,0 +1,35 @@
+"""Makes the environment and the policy of a run."""
+
+from typing import Any
+
+from agents.policy import Policy
+from data_prep.corpus import Corpus
+from data_prep.errors import InputError
+from nmt_curriculum.environment.env import CurriculumEnv
+from nmt_curriculum.options import Setup, TrainOptions
+from nmt_curriculum.policies import TRUSTED_POLICY, Context, make_policy, parse_policy
+
+
+def build_policy(spec: str, env: CurriculumEnv, seed: int) -> Policy:
+    """Also sets the environment's decision interval to suit the policy."""
+    names = tuple(one["name"] for one in env.pairs.described)
+    context = Context(env.bins, seed, env.setup.curriculum, names, len(env.signals.prototype_batch), env.planned_pairs)
+    policy = make_policy(spec, context)
+    env.interval = env.interval_for(policy)
+    return policy
+
+
+def start_environment(options: TrainOptions, setup: Setup) -> tuple[CurriculumEnv, Policy]:
+    """Ready for the first update. ``setup`` is the run's own, which on resuming is not that of ``options``."""
+    with_trusted = parse_policy(options.policy)[0] == TRUSTED_POLICY
+    if with_trusted and not Corpus.open(options.data).has_split("trusted"):
+        raise InputError(f"--policy {options.policy} needs trusted text. Prepare the data with --trustedpref.")
+    env = CurriculumEnv(options.data, setup=setup, with_trusted=with_trusted)
+    policy = build_policy(options.policy, env, options.seed)
+    env.restart(options.seed)
+    return env, policy
+
+
+def describe(env: CurriculumEnv) -> dict[str, Any]:
+    """What the run's configuration says of the bins."""
+    return {"bins": env.pairs.described}
