@@ -1,16 +1,23 @@
-"""What the environment asks of a translation trainer."""
+"""What the toolkit asks of a translation trainer, and of the backend that gives it."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from data_prep.corpus import Corpus
 from data_prep.errors import InputError
+from data_prep.vocabulary.codec import Codec
 from nmt_curriculum.batches import Batch, Ints, Sentences
+from nmt_curriculum.options import Setup
 from nmt_curriculum.options.search import SearchOptions
+
+Weights = dict[str, torch.Tensor]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,8 @@ class Hypothesis:
 
 
 class Learner(Protocol):
+    setup: Setup
+    codec: Codec
     device: torch.device
 
     def cut(self, source_sizes: Ints, target_sizes: Ints) -> list[Ints]:
@@ -44,7 +53,7 @@ class Learner(Protocol):
         """Of each target sentence, in nats, without dropout. Any number of pairs, on this rank alone."""
 
     def gradient(self, pairs: Batch) -> tuple[list[torch.Tensor], float]:
-        """The unsmoothed loss's gradient, one tensor per weight matrix at any scale, and that loss in nats per token.
+        """The unsmoothed loss's gradient by some or all weight matrices, at any scale, and that loss in nats a token.
 
         There is no dropout, only this rank works, and training is unaffected.
         """
@@ -52,15 +61,75 @@ class Learner(Protocol):
     def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
         """The ``nbest`` hypotheses of each source, best first."""
 
-    def weights(self) -> dict[str, torch.Tensor]:
+    def weights(self) -> Weights:
         """The model, in float32 on the CPU."""
 
-    def load_weights(self, weights: dict[str, torch.Tensor]) -> None: ...
+    def load_weights(self, weights: Weights) -> None: ...
 
     def state_dict(self) -> dict[str, Any]:
         """All else that exact resume needs, as tensors and plain values."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+Translate = Callable[[Sentences, SearchOptions], list[list[Hypothesis]]]
+
+
+class Backend(ABC):
+    """All that differs between kinds of learner. Importing its module needs no optional library.
+
+    The toolkit sees only a codec's ids, with ``EOS`` last. A model's own start and language tokens are its learner's.
+    """
+
+    learns_source_tags = True  # whether a model can be taught a tag, and with it the reverse direction
+
+    def claims(self, model: Path) -> bool:
+        """Whether ``--finetune-from-model`` names a model that only this backend can start from."""
+        return False
+
+    def codec(self, setup: Setup, corpus: Corpus) -> Codec:
+        """The subwords that a new run trains with."""
+        return corpus.codec
+
+    def stored_codec(self, state: dict[str, Any]) -> Codec:
+        """The inverse of that codec's ``state_dict``."""
+        return Codec.from_state_dict(state)
+
+    def view(self, corpus: Corpus, codec: Codec) -> Corpus:
+        """The corpus in the ids of ``codec``. Its pairs, ranks, scores and bins stay as they are."""
+        return corpus
+
+    @abstractmethod
+    def resolve(self, setup: Setup, corpus: Corpus, world_size: int) -> Setup:
+        """The set-up with this backend's defaults filled in. ``corpus`` has been through ``view``."""
+
+    @abstractmethod
+    def learner(self, setup: Setup, codec: Codec) -> Learner: ...
+
+    def screened(self, stored: Setup, flags: Sequence[str]) -> Setup:
+        """A checkpoint's set-up, safe to translate with, with the ``flags`` that the command did not know."""
+        if flags:
+            raise InputError(f"the {stored.backend} learner does not support: {' '.join(flags)}. See --help.")
+        return stored
+
+    def back_translator(self, learner: Learner) -> Translate | None:
+        """Translates target ids into source ids, if the model came with that direction."""
+        return None
+
+    def to_fairseq(self, state: dict[str, Any]) -> tuple[dict[str, Any], Weights]:
+        """A checkpoint's model as fairseq's arguments and weights, from which every export can be made."""
+        raise InputError(
+            f"A model of the {state['setup']['backend']} backend has no counterpart in fairseq. "
+            "Export it with --to transformers, and fine-tune or serve that folder."
+        )
+
+    def from_fairseq(self, arguments: dict[str, Any], weights: Weights, path: Path) -> Weights:
+        """The weights of the checkpoint at ``path``, by this backend's names."""
+        return weights
+
+    def to_transformers(self, state: dict[str, Any]) -> Any | None:
+        """A checkpoint's model as transformers' own class, if it is one; the others go through ``to_fairseq``."""
+        return None
 
 
 class DivergedError(InputError):

@@ -9,9 +9,8 @@ import torch
 
 from data_prep.errors import InputError
 from data_prep.vocabulary.codec import Codec
-from nmt_curriculum.learners.architectures import TransformerConfig
 from nmt_curriculum.learners.files.fairseq_model import FINGERPRINTS, FairseqModel, read_either
-from nmt_curriculum.options import Setup
+from nmt_curriculum.learners.registry import backend_named, load_codec
 from nmt_curriculum.runs.storage import load_state, save_state
 
 KIND, FORMAT_VERSION = "checkpoint", 1
@@ -49,16 +48,13 @@ def check_vocabulary(path: Path, stored: Codec, wanted: Codec) -> None:
         raise _other_dictionaries(path)
 
 
-def _fairseq_arguments(state: dict[str, Any]) -> dict[str, Any]:
+def fairseq_arguments(state: dict[str, Any]) -> dict[str, Any]:
     """What fairseq's parser made of the flags. A run keeps that in its learner's state; an average, on top."""
     return (state["environment"]["learner"] if "environment" in state else state).get("fairseq_arguments", {})
 
 
 def as_fairseq_model(state: dict[str, Any]) -> FairseqModel:
-    setup = Setup.of(**state["setup"])
-    if setup.backend == "fairseq":
-        return FairseqModel(_fairseq_arguments(state), state["weights"])
-    return FairseqModel.of_native(TransformerConfig.of(setup.model), state["weights"])
+    return FairseqModel(*backend_named(state["setup"]["backend"]).to_fairseq(state))
 
 
 def read_starting_point(
@@ -77,10 +73,10 @@ def read_starting_point(
         flags = model.flags()
     else:
         state = load_checkpoint(path)
-        check_vocabulary(path, Codec.from_state_dict(state["codec"]), codec)
         model = as_fairseq_model(state)
+        check_vocabulary(path, load_codec(state), codec)
         flags = model.flags() and {**model.flags(), "arch": state["setup"]["arch"]}
-    return flags, model.weights if backend == "fairseq" else model.native_weights(path)
+    return flags, backend_named(backend).from_fairseq(model.arguments, model.weights, path)
 
 
 def average_checkpoints(paths: Sequence[Path], out: Path) -> None:
@@ -88,11 +84,11 @@ def average_checkpoints(paths: Sequence[Path], out: Path) -> None:
     if out.exists():
         raise InputError(f"{out} exists. Remove it, or name another file.")
     state = load_checkpoint(paths[0])
-    first = {**{key: state[key] for key in MODEL_KEYS}, "fairseq_arguments": _fairseq_arguments(state)}
+    first = {**{key: state[key] for key in MODEL_KEYS}, "fairseq_arguments": fairseq_arguments(state)}
     totals = {name: weight.to(torch.float64, copy=True) for name, weight in first["weights"].items()}
     for path in paths[1:]:
         state = load_checkpoint(path)
-        check_vocabulary(path, Codec.from_state_dict(state["codec"]), Codec.from_state_dict(first["codec"]))
+        check_vocabulary(path, load_codec(state), load_codec(first))
         if {name: weight.shape for name, weight in state["weights"].items()} != {n: t.shape for n, t in totals.items()}:
             raise InputError(f"{path} and {paths[0]} hold models of different shapes, which cannot be averaged.")
         for name, total in totals.items():
