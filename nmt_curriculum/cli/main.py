@@ -5,11 +5,13 @@ import importlib
 import io
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from data_prep.errors import InputError
-from data_prep.runtime.flags import add_flags, from_flat
+from data_prep.runtime.checks import flag_of
+from data_prep.runtime.flags import add_flags, every_option, from_flat
 from nmt_curriculum.cli.logs import log_to_stderr
 
 # Only the chosen command's module is imported, and it imports heavy libraries inside ``run``, so help is instant.
@@ -46,18 +48,52 @@ def _name(words: list[str]) -> str:
     return next((name for name in COMMANDS if name.split() == words[: len(name.split())]), "")
 
 
+def command_module(name: str) -> ModuleType:
+    return importlib.import_module(f"nmt_curriculum.{COMMANDS[name][0]}")
+
+
+def _parser(name: str, add_help: bool = True) -> argparse.ArgumentParser:
+    """A parser with the one flag that every command has."""
+    parser = argparse.ArgumentParser(
+        f"nmt-curriculum {name}", description=COMMANDS[name][1], allow_abbrev=False, add_help=add_help
+    )
+    parser.error = _refuse  # type: ignore[method-assign,assignment]
+    text = "flags as YAML, as in 'seed: 2'; flags that are given here override it"
+    parser.add_argument("--config", type=Path, action="append", metavar="FILE.yaml", help=text)
+    return parser
+
+
+def _configured(
+    path: Path, options_class: Any, parser: argparse.ArgumentParser, actions: dict[str, argparse.Action]
+) -> dict[str, Any]:
+    """The file's values. The parser stops requiring them, and learns to turn the file's switches off."""
+    from nmt_curriculum.cli.config import read_config
+
+    values = read_config(path, {option.name: option for _, option in every_option(options_class)}, actions)
+    flags = {flag for action in actions.values() for flag in action.option_strings}
+    for name in values.keys() & actions.keys():
+        actions[name].required = False
+        if actions[name].const is True and (negation := flag_of(f"no_{name}".removeprefix("no_no_"))) not in flags:
+            parser.add_argument(negation, dest=name, action="store_false", default=argparse.SUPPRESS)
+    return values
+
+
 def parse(words: list[str]) -> tuple[ModuleType, Any]:
     """A command's module, and the options that ``words`` give it."""
     name = _name(words)
-    arguments = words[len(name.split()) :]
-    module_name, description = COMMANDS[name]
-    module = importlib.import_module(f"nmt_curriculum.{module_name}")
-    parser = argparse.ArgumentParser(f"nmt-curriculum {name}", description=description, allow_abbrev=False)
-    parser.error = _refuse  # type: ignore[method-assign,assignment]
-    add_flags(parser, module.Options)
+    module, parser = command_module(name), _parser(name)
+    actions = add_flags(parser, module.Options)
+    found, arguments = _parser(name, add_help=False).parse_known_args(words[len(name.split()) :])
+    if len(found.config or ()) > 1:
+        _refuse("Give --config once")
+    configured = _configured(found.config[0], module.Options, parser, actions) if found.config else {}
     parsed, unknown = parser.parse_known_args(arguments)
+    for positional in (key for key in configured if key in actions and not actions[key].option_strings):
+        if unknown and arguments[0].startswith("-"):  # or a fairseq flag's value would be taken for the positional
+            parsed, unknown = parser.parse_known_args(["", *arguments])
+            delattr(parsed, positional)
     # Options with a ``fairseq_flags`` field take what we do not own, and decide whether to refuse it.
-    values = {**vars(parsed), "fairseq_flags": unknown}
+    values = {**configured, **vars(parsed), "fairseq_flags": [*configured.get("fairseq_flags", ()), *unknown]}
     options = from_flat(module.Options, values)
     if values.get("fairseq_flags"):
         _refuse(f"{name} does not support: {' '.join(unknown)}")
