@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from data_prep.errors import InputError
+from data_prep.runtime.outputs import check_outputs, output_path
 from data_prep.vocabulary.codec import Codec
-from nmt_curriculum.learners.files.checkpoint import as_fairseq_model, load_checkpoint
+from nmt_curriculum.learners.files.checkpoint import as_fairseq_model, checkpoint_of, load_checkpoint
 from nmt_curriculum.learners.files.fairseq_model import FINGERPRINTS
-from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.storage import save_state
 
 KIND, FORMAT_VERSION = "fairseq checkpoint", 1
@@ -15,12 +14,8 @@ KIND, FORMAT_VERSION = "fairseq checkpoint", 1
 
 def export_to_fairseq(run_or_checkpoint: Path, out: Path) -> None:
     """A run gives its best model. The optimiser is left out, so fairseq fine-tunes the result and does not resume."""
-    if out.exists():
-        raise InputError(f"{out} exists. Remove it, or name another file.")
-    path = run_or_checkpoint / rundir.BEST if run_or_checkpoint.is_dir() else run_or_checkpoint
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Give a checkpoint, or a run that has validated at least once.")
-    state = load_checkpoint(path)
+    check_outputs(out)
+    state = load_checkpoint(checkpoint_of(run_or_checkpoint))
     model, codec = as_fairseq_model(state), Codec.from_state_dict(state["codec"])
     task = {name: state["setup"][name] for name in ("max_source_positions", "max_target_positions")}
     task.update(zip(("source_lang", "target_lang"), state["languages"], strict=True), task="translation", data=".")
@@ -32,4 +27,5 @@ def export_to_fairseq(run_or_checkpoint: Path, out: Path) -> None:
         "extra_state": {"train_iterator": {"epoch": 1, "iterations_in_epoch": 0}},
         FINGERPRINTS: [codec.source.fingerprint, codec.target.fingerprint],
     }
-    save_state(out, KIND, FORMAT_VERSION, checkpoint)
+    with output_path(out) as scratch:
+        save_state(scratch, KIND, FORMAT_VERSION, checkpoint)

@@ -47,6 +47,9 @@ class Learner(Protocol):
         of two values that stays on the device.
         """
 
+    def replan(self, updates: int) -> None:
+        """From now on the run has this many updates in all; the schedule follows."""
+
     def learning_rate(self) -> float: ...
 
     def log_likelihoods(self, pairs: Batch) -> NDArray[np.float64]:
@@ -58,8 +61,10 @@ class Learner(Protocol):
         There is no dropout, only this rank works, and training is unaffected.
         """
 
-    def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
-        """The ``nbest`` hypotheses of each source, best first."""
+    def translate(
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None
+    ) -> list[list[Hypothesis]]:
+        """The ``nbest`` hypotheses of each source, best first. ``references`` give prefixes, or are scored."""
 
     def weights(self) -> Weights:
         """The model, in float32 on the CPU."""

@@ -8,12 +8,15 @@ from typing import Any
 import torch
 
 from data_prep.errors import InputError
+from data_prep.runtime.outputs import check_outputs, output_path
 from data_prep.vocabulary.codec import Codec
 from nmt_curriculum.learners.files.fairseq_model import FINGERPRINTS, FairseqModel, read_either
 from nmt_curriculum.learners.registry import backend_named, load_codec
+from nmt_curriculum.runs import rundir
+from nmt_curriculum.runs.migrations import FORMAT_VERSION
 from nmt_curriculum.runs.storage import load_state, save_state
 
-KIND, FORMAT_VERSION = "checkpoint", 1
+KIND = "checkpoint"
 MODEL_KEYS = ("setup", "codec", "languages", "weights")
 BY_UPDATE, BY_EPOCH = re.compile(r"checkpoint_\d+_(\d+)\.pt"), re.compile(r"checkpoint(\d+)\.pt")
 
@@ -24,6 +27,15 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
     return load_state(path, KIND, FORMAT_VERSION)
+
+
+def checkpoint_of(path: Path) -> Path:
+    """A run stands for its best checkpoint."""
+    if not path.is_dir():
+        return path
+    if not (path / rundir.BEST).exists():
+        raise InputError(f"{path} has no {rundir.BEST}. Give a checkpoint, or a run that has validated at least once.")
+    return path / rundir.BEST
 
 
 def numbered(run: Path, pattern: re.Pattern[str]) -> list[Path]:
@@ -64,6 +76,7 @@ def read_starting_point(
 
     There are no flags unless the model is a transformer.
     """
+    path = checkpoint_of(path)
     state = read_either(path)
     if "model" in state:
         model = FairseqModel.stored(state)
@@ -81,8 +94,7 @@ def read_starting_point(
 
 def average_checkpoints(paths: Sequence[Path], out: Path) -> None:
     """Write the mean of the weights. The result translates and fine-tunes, but does not resume."""
-    if out.exists():
-        raise InputError(f"{out} exists. Remove it, or name another file.")
+    check_outputs(out)
     state = load_checkpoint(paths[0])
     first = {**{key: state[key] for key in MODEL_KEYS}, "fairseq_arguments": fairseq_arguments(state)}
     totals = {name: weight.to(torch.float64, copy=True) for name, weight in first["weights"].items()}
@@ -94,4 +106,5 @@ def average_checkpoints(paths: Sequence[Path], out: Path) -> None:
         for name, total in totals.items():
             total += state["weights"][name]
     weights = {name: (total / len(paths)).to(first["weights"][name].dtype) for name, total in totals.items()}
-    save_checkpoint(out, {**first, "weights": weights})
+    with output_path(out) as scratch:
+        save_checkpoint(scratch, {**first, "weights": weights})

@@ -16,6 +16,7 @@ from data_prep.vocabulary.dictionary import Dictionary
 from nmt_curriculum.learners.architectures import ARCHITECTURES, TransformerConfig
 from nmt_curriculum.learners.files.fairseq_weights import TABLES, Weights, to_fairseq, to_native, upgraded
 from nmt_curriculum.options import ModelOptions
+from nmt_curriculum.runs.storage import check_archive
 
 FINGERPRINTS = "dictionary_fingerprints"  # a key of our own, which fairseq passes over
 # Variants of the transformer that only the fairseq backend has.
@@ -50,6 +51,7 @@ def read_either(path: Path) -> dict[str, Any]:
     """A checkpoint of fairseq's, or of ours."""
     allowed: list[Any] = [argparse.Namespace, *((_Skipped, name) for name in _STATISTICS)]
     path.open("rb").close()  # a missing file is not a damaged one
+    check_archive(path)
     try:
         with torch.serialization.safe_globals(allowed):
             state = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
