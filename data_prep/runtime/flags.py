@@ -59,13 +59,19 @@ def add_flags(parser: argparse.ArgumentParser, options_class: Any) -> dict[str, 
 
 
 def from_flat(options_class: type[T], values: dict[str, Any]) -> T:
-    """Build nested options from flat ``values``, taking out the entries that are used."""
+    """Build nested options from flat ``values``, taking out the entries that are used.
+
+    A field called ``given`` gets the names of those entries, which tells a stated default from an unset option.
+    """
     chosen: dict[str, Any] = {}
+    offered = frozenset(values)
     for option in options_of(options_class):
         if option.is_group:
             chosen[option.name] = from_flat(option.kind, values)
         elif option.name in values:
             chosen[option.name] = option.checked(values.pop(option.name))
+    if any(option.name == "given" for option in options_of(options_class)):
+        chosen["given"] = offered.difference(values)
     return options_class(**chosen)
 
 

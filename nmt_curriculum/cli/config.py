@@ -5,12 +5,13 @@ import os
 from argparse import Action
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import yaml
 
 from data_prep.errors import InputError
-from data_prep.runtime.checks import Option
+from data_prep.runtime.flags import every_option
 from nmt_curriculum.runs import rundir
 
 MOST_BYTES = 1 << 20
@@ -43,19 +44,24 @@ def _value(node: yaml.Node, action: Action | None) -> Any:
     return choices.get(node.value, os.path.expanduser(node.value))  # noqa: PTH111 (it need not be a path)
 
 
-def _of_run(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:
+def _of_run(path: Path, overriding: set[str]) -> dict[str, Any]:
     config = rundir.read_config(path.parent)
-    values = {name: config[name] for name in ("data", "policy", "seed")} | config["setup"]
-    if unknown := [name for name in values if name not in options]:
-        raise InputError(f"{path} is the configuration of a run of train. This command has no option {unknown[0]!r}.")
-    return values
+    return {name: config[name] for name in ("data", "policy", "seed")} | config["setup"]
 
 
-def read_config(path: Path, options: Mapping[str, Option], actions: Mapping[str, Action]) -> dict[str, Any]:
-    """Checked values by field name. A key is any spelling of a flag without its leading dashes."""
+def read_config(path: Path, command: ModuleType, actions: Mapping[str, Action], flags: set[str]) -> dict[str, Any]:
+    """Checked values by field name. A key is any spelling of a flag without its leading dashes.
+
+    A file that a command stored is read by that command's ``stored_flags``, which is told what ``flags`` override.
+    """
     entries = _entries(path)
-    if path.name == rundir.CONFIG and any(key.value == "setup" for key, _ in entries):
-        return _of_run(path, options)
+    if any(key.value == "format_version" for key, _ in entries):
+        if not (
+            stored_flags := getattr(command, "stored_flags", command.__name__.endswith("commands.train") and _of_run)
+        ):
+            raise InputError(f"--config {path} is a stored record that this command cannot start from.")
+        return stored_flags(path, {name for name, action in actions.items() if flags & set(action.option_strings)})
+    options = {option.name: option for _, option in every_option(command.Options) if option.name != "given"}
     names = {name.replace("_", "-"): name for name in options}
     for name, action in actions.items():
         if options[name].kind is not bool:  # a switch's other spelling is its negation

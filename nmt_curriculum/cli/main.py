@@ -11,7 +11,7 @@ from typing import Any
 
 from data_prep.errors import InputError
 from data_prep.runtime.checks import flag_of
-from data_prep.runtime.flags import add_flags, every_option, from_flat
+from data_prep.runtime.flags import add_flags, from_flat
 from nmt_curriculum.cli.logs import log_to_stderr
 
 # Only the chosen command's module is imported, and it imports heavy libraries inside ``run``, so help is instant.
@@ -63,19 +63,13 @@ def _parser(name: str, add_help: bool = True) -> argparse.ArgumentParser:
     return parser
 
 
-def _configured(
-    path: Path, options_class: Any, parser: argparse.ArgumentParser, actions: dict[str, argparse.Action]
-) -> dict[str, Any]:
-    """The file's values. The parser stops requiring them, and learns to turn the file's switches off."""
-    from nmt_curriculum.cli.config import read_config
-
-    values = read_config(path, {option.name: option for _, option in every_option(options_class)}, actions)
+def _allow_for(values: dict[str, Any], parser: argparse.ArgumentParser, actions: dict[str, argparse.Action]) -> None:
+    """The parser stops requiring a configuration file's values, and learns to turn its switches off."""
     flags = {flag for action in actions.values() for flag in action.option_strings}
     for name in values.keys() & actions.keys():
         actions[name].required = False
         if actions[name].const is True and (negation := flag_of(f"no_{name}".removeprefix("no_no_"))) not in flags:
             parser.add_argument(negation, dest=name, action="store_false", default=argparse.SUPPRESS)
-    return values
 
 
 def parse(words: list[str]) -> tuple[ModuleType, Any]:
@@ -86,7 +80,12 @@ def parse(words: list[str]) -> tuple[ModuleType, Any]:
     found, arguments = _parser(name, add_help=False).parse_known_args(words[len(name.split()) :])
     if len(found.config or ()) > 1:
         _refuse("Give --config once")
-    configured = _configured(found.config[0], module.Options, parser, actions) if found.config else {}
+    configured = {}
+    if found.config:
+        from nmt_curriculum.cli.config import read_config
+
+        configured = read_config(found.config[0], module, actions, {word.partition("=")[0] for word in arguments})
+        _allow_for(configured, parser, actions)
     parsed, unknown = parser.parse_known_args(arguments)
     for positional in (key for key in configured if key in actions and not actions[key].option_strings):
         if unknown and arguments[0].startswith("-"):  # or a fairseq flag's value would be taken for the positional
