@@ -9,60 +9,48 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from data_prep.errors import InputError
-from data_prep.runtime.flags import from_flat
-from data_prep.runtime.ranges import check_ranges
+from data_prep.runtime.checks import Checked, Count, Positive, Seed
+from data_prep.runtime.flags import from_flat, to_flat
 from nmt_curriculum.options.augmentation import AugmentationOptions
+from nmt_curriculum.options.backends import BACKENDS
 from nmt_curriculum.options.curriculum import CurriculumOptions
 from nmt_curriculum.options.learner import BatchOptions, HardwareOptions, ModelOptions, OptimisationOptions
 from nmt_curriculum.options.pretrained import PretrainedOptions
+from nmt_curriculum.options.run import BudgetOptions, OutputOptions, RestoreOptions
 from nmt_curriculum.options.search import SearchOptions
+from nmt_curriculum.options.validation import ValidationOptions
 
 __all__ = [
     "BatchOptions",
+    "BudgetOptions",
     "CurriculumOptions",
     "HardwareOptions",
     "ModelOptions",
     "OptimisationOptions",
+    "OutputOptions",
     "SearchOptions",
 ]
 
 
-@dataclass(frozen=True)
-class BudgetOptions:
-    max_update: Annotated[int | None, "updates in all, resumed work included"] = None
-    max_epoch: Annotated[int | None, "as many updates as this many passes over the whole corpus take"] = None
-    update_freq: Annotated[int, "batches to accumulate, on each rank, for an update"] = 1
-    patience: Annotated[int, "stop after this many validations without gain, in a schedule's last stage"] = -1
-
-    def __post_init__(self) -> None:
-        check_ranges(self, positive=("update_freq",))
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return str(value.resolve()) if isinstance(value, Path) else value
 
 
 @dataclass(frozen=True)
-class OutputOptions:
-    validate_interval_updates: Annotated[int, "updates between validations, each of which saves"] = 0
-    save_interval_updates: Annotated[int, "also keep checkpoint_EPOCH_UPDATES.pt at this interval"] = 0
-    keep_interval_updates: Annotated[int, "how many of those to keep; -1 is all", "--keep-last-updates"] = -1
-    keep_last_epochs: Annotated[int, "keep checkpointEPOCH.pt for this many passes over the corpus; -1 is all"] = 0
-    no_epoch_checkpoints: Annotated[bool, "keep no checkpointEPOCH.pt"] = False
-    log_interval: Annotated[int, "updates between log lines"] = 100
-    log_format: Annotated[Literal["tqdm", "simple", "json", "none"], "how progress is shown"] = "tqdm"
-    no_progress_bar: Annotated[bool, "the same as --log-format simple"] = False
-    tensorboard_logdir: Annotated[Path | None, "where TensorBoard logs go; RUN/tensorboard if unset"] = None
-
-    def __post_init__(self) -> None:
-        check_ranges(self, positive=("log_interval",))
-
-
-@dataclass(frozen=True)
-class Setup:
+class Setup(Checked):
     """All that runs of different policies and seeds have in common."""
 
-    backend: Annotated[Literal["native", "fairseq"], "which learner trains"] = "native"
+    backend: Annotated[str, f"which learner trains: {', '.join(BACKENDS)}; a model that needs another chooses it"] = (
+        "native"
+    )
     task: Annotated[Literal["translation"], "fairseq's task"] = "translation"
     source_lang: Annotated[str | None, "checked against the data", "-s"] = None
     target_lang: Annotated[str | None, "checked against the data", "-t"] = None
-    finetune_from_model: Annotated[Path | None, "start from this checkpoint's weights: ours or fairseq's"] = None
+    finetune_from_model: Annotated[
+        Path | None, "start from a checkpoint, ours or fairseq's, or from a transformers model's hub name or folder"
+    ] = None
     remove_bpe: Annotated[
         str | None, "for BLEU without a SentencePiece model: the rule", "--post-process", "?subword_nmt"
     ] = None
@@ -70,6 +58,7 @@ class Setup:
     optimisation: OptimisationOptions = field(default_factory=OptimisationOptions)
     batches: BatchOptions = field(default_factory=BatchOptions)
     budget: BudgetOptions = field(default_factory=BudgetOptions)
+    validation: ValidationOptions = field(default_factory=ValidationOptions)
     curriculum: CurriculumOptions = field(default_factory=CurriculumOptions)
     augmentation: AugmentationOptions = field(default_factory=AugmentationOptions)
     pretrained: PretrainedOptions = field(default_factory=PretrainedOptions)
@@ -78,14 +67,17 @@ class Setup:
     fairseq_flags: tuple[str, ...] = ()
     given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)  # the flags that the user named
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.backend not in BACKENDS:
+            raise InputError(f"--backend must be one of {', '.join(BACKENDS)}, not {self.backend!r}.")
+
     def flat(self) -> dict[str, Any]:
         """Plain values by flag name, as stored in runs and checkpoints."""
-        values: dict[str, Any] = {}
-        for name, value in dataclasses.asdict(self).items():
-            values.update(value if isinstance(value, dict) else {name: value})
-        del values["given"]
-        plain = {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in values.items()}
-        return {**plain, "fairseq_flags": list(self.fairseq_flags)}
+        values = {name: _plain(value) for name, value in to_flat(self).items() if name != "given"}
+        if self.finetune_from_model and not self.finetune_from_model.exists():
+            values["finetune_from_model"] = self.finetune_from_model.as_posix()  # a name on the hub
+        return values
 
     @classmethod
     def of(cls, **flags: Any) -> "Setup":
@@ -107,25 +99,21 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class TrainOptions:
+class TrainOptions(Checked):
     data: Annotated[Path, "a directory made by prepare or bin", "DATA"]
     save_dir: Annotated[Path, "the run's directory; a run found there is resumed"] = Path("checkpoints")
     policy: Annotated[str, "dqn, uniform, filter:FRACTION, wang, ...; an unknown name lists them all"] = "dqn"
-    seed: Annotated[int, "seed of the model, the data order and the agent"] = 1
+    seed: Annotated[Seed, "seed of the model, the data order and the agent"] = 1
     setup: Setup = field(default_factory=Setup)
-
-    def __post_init__(self) -> None:
-        check_ranges(self)
+    restore: RestoreOptions = field(default_factory=RestoreOptions)
+    distributed_world_size: Annotated[Count, "ranks to start on this machine; unset, one for each visible GPU"] = 0
 
 
 @dataclass(frozen=True)
-class TeachOptions:
+class TeachOptions(Checked):
     data: Annotated[tuple[Path, ...], "prepared corpora, taken in turn", "DATA"]
     out: Annotated[Path, "the agent's file; teaching that was stopped goes on from it"]
-    episodes: Annotated[int, "training runs to learn from; unset, one for each corpus"] = 0
-    tries: Annotated[int, "mixtures to try from the same state at each decision"] = 4
-    seed: Annotated[int, "seed of the agent and of the first episode"] = 1
+    episodes: Annotated[Count, "training runs to learn from; unset, one for each corpus"] = 0
+    tries: Annotated[Positive, "mixtures to try from the same state at each decision"] = 4
+    seed: Annotated[Seed, "seed of the agent and of the first episode"] = 1
     setup: Setup = field(default_factory=Setup)
-
-    def __post_init__(self) -> None:
-        check_ranges(self, positive=("tries",))

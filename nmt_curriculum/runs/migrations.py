@@ -12,7 +12,9 @@ from nmt_curriculum.options import Setup
 FORMAT_VERSION = 2  # of runs and of checkpoints
 
 # What a set-up of format 1 means by an option that it lacks. Options that are not listed mean their default.
-RELEASED_VALUES: dict[str, Any] = {}
+RELEASED_VALUES: dict[str, Any] = {
+    "valid_subset": "valid",
+}
 
 
 def setup_from_1(stored: Mapping[str, Any]) -> Record:

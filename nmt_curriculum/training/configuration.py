@@ -8,8 +8,8 @@ from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.runtime.records import differences
 from nmt_curriculum.hardware import ranks
-from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.files.checkpoint import BY_EPOCH, BY_UPDATE, numbered
+from nmt_curriculum.learners.registry import resolve
 from nmt_curriculum.options import BudgetOptions, HardwareOptions, OutputOptions, TrainOptions
 from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.inheriting import inherit
