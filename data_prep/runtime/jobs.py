@@ -1,6 +1,5 @@
 """Runs independent jobs on local processes or on a Dask cluster, and never runs a finished one again."""
 
-import json
 import logging
 import os
 import threading
@@ -16,13 +15,14 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive, write_json
+from data_prep.runtime.atomic import exclusive
 from data_prep.runtime.checks import Checked, Positive
+from data_prep.runtime.records import RecordFormat, as_stored
+from data_prep.runtime.workers import available_cores, start_workers
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+RECORD = RecordFormat(fields={"key": str}, remedy="Delete it to run that job again.")
 
 # Jobs seed global generators, so those on a Dask worker with several threads must take turns.
 _ONE_JOB_PER_PROCESS = threading.Lock()
@@ -77,23 +77,7 @@ def run_jobs(jobs: Iterable[Job], directory: Path, options: JobOptions, gpus: in
 
 def stored_outcome(directory: Path, key: str) -> Outcome | None:
     path = _record_path(directory, key)
-    if not path.exists():
-        return None
-    try:
-        record = json.loads(path.read_bytes())
-        if record.pop("format_version") == FORMAT_VERSION:
-            return Outcome(**record)
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise InputError(f"{path} is damaged or from a newer release. Delete it to run that job again.")
-
-
-def thread_budget() -> int:
-    """The threads that all local jobs may use together."""
-    from loky import cpu_count
-
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdigit() and int(asked) else cpu_count(only_physical_cores=True)
+    return RECORD.build(path, Outcome) if path.exists() else None
 
 
 def _record_path(directory: Path, key: str) -> Path:
@@ -102,7 +86,7 @@ def _record_path(directory: Path, key: str) -> Path:
 
 def _store(directory: Path, outcome: Outcome) -> Outcome:
     path = _record_path(directory, outcome.key)
-    write_json(path, {"format_version": FORMAT_VERSION, **asdict(outcome)})
+    RECORD.write(path, asdict(outcome))
     if outcome.error:
         logger.warning("%s failed: %s (see %s)", outcome.key, outcome.error, path)
     return outcome
@@ -112,28 +96,18 @@ def _attempt(job: Job) -> Outcome:
     with _ONE_JOB_PER_PROCESS:
         start = time.perf_counter()
         try:
-            # Through JSON, so that a fresh result equals a stored one.
-            result = json.loads(json.dumps(job.call(), default=os.fspath))
+            result = as_stored(job.call())  # so that a fresh result equals a stored one
         except Exception as error:
             message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             return Outcome(job.key, None, time.perf_counter() - start, message, traceback.format_exc())
         return Outcome(job.key, result, time.perf_counter() - start)
 
 
-def _exit_with(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 class _Processes:
     """One executor per worker, so that a worker that dies takes only its own job with it."""
 
     def __init__(self, options: JobOptions, count: int | None, gpus: int) -> None:
-        budget = thread_budget()
+        budget = available_cores(physical=True)
         workers = options.workers or gpus or budget
         self._workers = min(workers, count or workers)
         self._threads = max(1, budget // self._workers)
@@ -143,12 +117,8 @@ class _Processes:
         self.running: dict[Future[Outcome], tuple[int, str]] = {}
 
     def _start_worker(self, slot: int) -> Any:
-        from loky import ProcessPoolExecutor
-
-        environment = dict.fromkeys(THREAD_VARIABLES, str(self._threads)) | {"TQDM_DISABLE": "1"}
-        if self._gpus:
-            environment["CUDA_VISIBLE_DEVICES"] = self._gpus[slot % len(self._gpus)]
-        return ProcessPoolExecutor(1, initializer=_exit_with, initargs=(os.getpid(),), env=environment)
+        gpu = {"CUDA_VISIBLE_DEVICES": self._gpus[slot % len(self._gpus)]} if self._gpus else {}
+        return start_workers(1, self._threads, gpu)
 
     def is_full(self) -> bool:
         return len(self.running) >= self._workers

@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import write_json
 
+T = TypeVar("T")
 Record = dict[str, Any]
 RESTORE = "Restore it from a copy."
 
@@ -43,6 +44,13 @@ class RecordFormat:
 
     def read(self, path: Path) -> Record:
         return self.upgraded(read_object(path, self.remedy), path)
+
+    def build(self, path: Path, make: Callable[..., T]) -> T:
+        """``make(**record)``, where ``make`` is usually a dataclass."""
+        try:
+            return make(**self.read(path))
+        except (LookupError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({error}). {self.remedy}") from None
 
     def upgraded(self, record: Record, path: Path) -> Record:
         """A record from ``path``, which need not be JSON, checked and brought to this version."""

@@ -1,36 +1,53 @@
-"""Calling one large callable many times, here and in further processes, each of which receives it once."""
+"""Worker processes, and calling one large callable many times on them."""
 
 import os
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _task: Callable[..., Any]
 
 
-def available_cores() -> int:
+def available_cores(physical: bool = False) -> int:
+    """The threads that this command may use. Dense arithmetic gains nothing from more than the ``physical`` cores."""
+    from loky import cpu_count
+
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    if threads.isdecimal() and int(threads):
-        return int(threads)
-    from joblib import cpu_count
-
-    return cpu_count()
+    return int(threads) if threads.isdecimal() and int(threads) else cpu_count(only_physical_cores=physical)
 
 
-def _start(pickled_task: bytes, parent: int) -> None:
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
+def _end_with(parent: int) -> None:
+    """A killed parent cannot end its workers. On Windows ``getppid`` never changes, so psutil watches it."""
+    import psutil
 
-    if os.name == "posix":  # a killed parent cannot end its workers
-        threading.Thread(target=end_with_parent, daemon=True).start()
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
+
+
+def _start(parent: int, pickled_task: bytes) -> None:
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     global _task
     _task = pickle.loads(pickled_task)
+
+
+def start_workers(count: int, threads: int = 1, environment: Mapping[str, str] | None = None, task: Any = None) -> Any:
+    """An executor whose processes end with this one. Each receives ``task`` once."""
+    # Unlike multiprocessing, loky neither forks a process that has used threads nor runs the caller's script again.
+    import cloudpickle
+    from loky import ProcessPoolExecutor
+
+    variables = {**dict.fromkeys(_THREAD_VARIABLES, str(threads)), "TQDM_DISABLE": "1", **(environment or {})}
+    # As bytes, the task leaves at once; as an object, it would hold this process up while each worker imports.
+    arguments = os.getpid(), cloudpickle.dumps(task)
+    return ProcessPoolExecutor(count, initializer=_start, initargs=arguments, env=variables)
 
 
 def _call(*arguments: Any) -> Any:
@@ -57,13 +74,9 @@ def share_out(
 
     if workers <= 1:
         return work(task)
-    # Unlike multiprocessing, loky neither forks a process that has used threads nor runs the caller's script again.
-    from joblib.externals.loky import ProcessPoolExecutor
     from threadpoolctl import threadpool_limits
 
-    # As bytes, the task leaves at once; as an object, it would hold this process up while each worker imports.
-    arguments, environment = (pickle.dumps(task), os.getpid()), dict.fromkeys(_THREAD_VARIABLES, "1")
-    pool = ProcessPoolExecutor(workers - 1, initializer=_start, initargs=arguments, env=environment)
+    pool = start_workers(workers - 1, task=task)
     with ThreadPoolExecutor(workers - 1) as threads, threadpool_limits(1):
         try:
             for _ in range(workers - 1):

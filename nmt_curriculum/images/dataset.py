@@ -23,7 +23,7 @@ from data_prep.errors import InputError
 from data_prep.formats.lines import stream_lines
 from data_prep.runtime.atomic import atomic_path, write_text
 from data_prep.runtime.download import cache_directory, fetch
-from data_prep.runtime.jobs import thread_budget
+from data_prep.runtime.workers import available_cores
 from nmt_curriculum.images import arrays, folders
 from nmt_curriculum.images.files import folder_files, members
 
@@ -181,7 +181,7 @@ def _decode(source: Path, writer: _Writer) -> dict[str, Any]:
                 skipped[PurePosixPath(path).suffix or PurePosixPath(path).name] += 1
         yield pending
 
-    with ThreadPoolExecutor(thread_budget()) as pool:
+    with ThreadPoolExecutor(available_cores()) as pool:
         for batch in batches():
             # Threads pay only for files so large that decoding, not Python, takes the time.
             spread = pool.map if batch and len(batch[0][1]) > 10_000 else map

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from annotated_types import Ge, Le
 
 from data_prep.errors import InputError
+from data_prep.runtime.checks import Amount, Checked, Count, Positive, Share
 
 Family = Literal["log", "root", "linear", "quadratic", "exp", "step"]
 PacedOrder = Literal["curriculum", "anti-curriculum", "random"]
@@ -12,75 +15,53 @@ Order = Literal[PacedOrder, "standard"]
 Optimizer = Literal["sgd", "adam"]
 Augmentation = Literal["crop-flip", "crop", "none"]
 Method = Literal["cscore", "loss", "learned-iteration"]
-Seed = Annotated[int, "seed of the weights, the batches and any sampling"]
+StartingShare = Annotated[float, Ge(1e-6), Le(1)]
+Seed = Annotated[Count, "seed of the weights, the batches and any sampling"]
 
 DEFAULT_RATES = {"sgd": 0.1, "adam": 0.004}
 SAVE_INTERVAL = 352
 
 
-def _require(options: Any, names: str, low: float, high: float = float("inf")) -> None:
-    """Each named field, or each of its entries, lies from ``low`` to ``high`` or is unset."""
-    for name in names.split():
-        field = getattr(options, name)
-        for value in field if isinstance(field, tuple) else [field]:
-            if value is not None and not (low <= value <= high and value != float("inf")):
-                allowed = f"at least {low:g}" if high == float("inf") else f"from {low:g} to {high:g}"
-                raise InputError(f"--{name.replace('_', '-')} must be {allowed}, got {value}.")
-
-
-def _choose(name: str, values: tuple[str | None, ...], choices: Any) -> None:
-    for value in values:
-        if value is not None and value not in get_args(choices):
-            raise InputError(f"{value!r} is not a valid {name}. Choose from {', '.join(get_args(choices))}.")
-
-
 @dataclass(frozen=True)
-class DataOptions:
+class DataOptions(Checked):
     data: Annotated[
         str,
         "class folders (also in a tar or zip), CIFAR's binary files, IDX files, an .npz, or one of the names "
         "cifar10, cifar100 (downloaded) and digits (built in)",
         "DATA",
     ]
-    image_size: Annotated[int, "images are scaled and cropped to a square of this side"] = 32
-    label_noise: Annotated[float, "share of the training labels to permute among themselves"] = 0.0
+    image_size: Annotated[int, "images are scaled and cropped to a square of this side", Ge(8), Le(1024)] = 32
+    label_noise: Annotated[Share, "share of the training labels to permute among themselves"] = 0.0
     labels: Annotated[Path | None, "file whose labels replace the training labels"] = None
     label_column: Annotated[str | None, "the column of --labels to use"] = None
     noisy_validation: Annotated[bool, "apply --labels and --label-noise to the validation images too"] = False
-    holdout: Annotated[float, "share of each class held out where a validation or test split is missing"] = 0.1
-    data_seed: Annotated[int, "seed of the split and of the label noise"] = 0
+    holdout: Annotated[
+        float, "share of each class held out where a validation or test split is missing", Ge(0.001), Le(0.45)
+    ] = 0.1
+    data_seed: Annotated[Count, "seed of the split and of the label noise"] = 0
     encoding: Annotated[str, "encoding of label and score files"] = "utf-8"
     cache_dir: Annotated[Path | None, "for downloads and decoded images (default: ~/.cache/nmt-curriculum)"] = None
 
     def __post_init__(self) -> None:
-        _require(self, "image_size", 8, 1024)
-        _require(self, "label_noise", 0, 1)
-        _require(self, "holdout", 0.001, 0.45)
-        _require(self, "data_seed", 0)
+        super().__post_init__()
         if self.label_column and not self.labels:
             raise InputError("--label-column needs --labels FILE.")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Checked):
     """How a model trains. The rate follows a cosine to zero over each run's own length."""
 
     model: Annotated[str, "tiny, small, or a timm model such as resnet50, vgg11_bn or densenet121"] = "tiny"
     optimizer: Annotated[Optimizer, "SGD has momentum 0.9"] = "sgd"
     lr: Annotated[
-        float | None, "peak learning rate (default: {sgd} for sgd, {adam} for adam)".format(**DEFAULT_RATES)
+        Amount | None, "peak learning rate (default: {sgd} for sgd, {adam} for adam)".format(**DEFAULT_RATES)
     ] = None
-    weight_decay: Annotated[float, "L2 penalty"] = 5e-4
-    batch_size: Annotated[int, "images a step"] = 128
+    weight_decay: Annotated[Amount, "L2 penalty"] = 5e-4
+    batch_size: Annotated[int, "images a step", Ge(2)] = 128
     augment: Annotated[Augmentation | None, "default: crop-flip, but crop for digits and IDX files"] = None
     precision: Annotated[Literal["auto", "fp32", "bf16", "fp16"], "number format of the forward pass"] = "auto"
     cpu: Annotated[bool, "use the CPU even if there is a GPU"] = False
-
-    def __post_init__(self) -> None:
-        _require(self, "lr weight_decay", 0)
-        _require(self, "batch_size", 2)
-        _choose("optimizer", (self.optimizer,), Optimizer)
-        _choose("augmentation", (self.augment,), Augmentation)
 
     @property
     def rate(self) -> float:
@@ -88,7 +69,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class ScoreOptions:
+class ScoreOptions(Checked):
     """Where scores come from: a file, or else models trained for the purpose."""
 
     scores: Annotated[Path | None, "a directory from `images score`, or a score file (default: compute c-scores)"] = (
@@ -96,55 +77,40 @@ class ScoreOptions:
     )
     score_column: Annotated[str | None, "the column of --scores to use"] = None
     higher_is: Annotated[Literal["harder", "easier"] | None, "direction of a score file"] = None
-    folds: Annotated[int, "c-score: each model is trained without one of this many parts"] = 4
-    repeats: Annotated[int, "c-score: times that the parts are drawn anew (the paper: 10)"] = 2
-    score_epochs: Annotated[int, "epochs of each model that is trained for scoring (the paper: 30)"] = 10
+    folds: Annotated[int, "c-score: each model is trained without one of this many parts", Ge(2)] = 4
+    repeats: Annotated[Positive, "c-score: times that the parts are drawn anew (the paper: 10)"] = 2
+    score_epochs: Annotated[Positive, "epochs of each model that is trained for scoring (the paper: 30)"] = 10
 
     def __post_init__(self) -> None:
-        _require(self, "folds", 2)
-        _require(self, "repeats score_epochs", 1)
-        _choose("direction", (self.higher_is,), Literal["harder", "easier"])
+        super().__post_init__()
         if (self.score_column or self.higher_is) and not self.scores:
             raise InputError("--score-column and --higher-is need --scores.")
 
 
 @dataclass(frozen=True)
-class StudyOptions:
+class StudyOptions(Checked):
     """What ``images score`` measures."""
 
     methods: Annotated[tuple[Method, ...], "scores to compute"] = get_args(Method)
     learners: Annotated[
         tuple[str, ...], "MODEL:OPTIMIZER pairs for loss and learned iteration (default: --model with sgd and adam)"
     ] = ()
-    learner_seeds: Annotated[int, "runs of each learner (the paper: 5)"] = 1
-    loss_epoch: Annotated[int | None, "epoch after which the loss is taken (default: a third of the way)"] = None
-
-    def __post_init__(self) -> None:
-        _require(self, "learner_seeds loss_epoch", 1)
-        _choose("method", self.methods, Method)
+    learner_seeds: Annotated[Positive, "runs of each learner (the paper: 5)"] = 1
+    loss_epoch: Annotated[Positive | None, "epoch after which the loss is taken (default: a third of the way)"] = None
 
 
 @dataclass(frozen=True)
-class Budget:
-    steps: Annotated[int, "updates in each run", "--max-update"] = 1760
+class Budget(Checked):
+    steps: Annotated[Positive, "updates in each run", "--max-update"] = 1760
     class_balance: Annotated[bool, "keep the classes even among the images in use"] = True
 
-    def __post_init__(self) -> None:
-        _require(self, "steps", 1)
-
 
 @dataclass(frozen=True)
-class Curriculum:
+class Curriculum(Checked):
     order: Annotated[Order, "easy first, hard first, a growing random subset, or all data throughout"] = "curriculum"
     pacing: Annotated[Family, "how the share in use grows"] = "linear"
-    pacing_a: Annotated[float, "fraction of training after which all data is in use", "-a"] = 0.8
-    pacing_b: Annotated[float, "fraction of the data in use at the start", "-b"] = 0.2
-
-    def __post_init__(self) -> None:
-        _choose("order", (self.order,), Order)
-        _choose("pacing", (self.pacing,), Family)
-        _require(self, "pacing_a", 0)
-        _require(self, "pacing_b", 1e-6, 1)
+    pacing_a: Annotated[Amount, "fraction of training after which all data is in use", "-a"] = 0.8
+    pacing_b: Annotated[StartingShare, "fraction of the data in use at the start", "-b"] = 0.2
 
     def __str__(self) -> str:
         paced = f"{self.order}, {self.pacing}, a={self.pacing_a:g}, b={self.pacing_b:g}"
@@ -152,22 +118,15 @@ class Curriculum:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Grid(Checked):
     """A try is one order with one pacing. Standard training gets as many tries as each order."""
 
     orders: Annotated[tuple[PacedOrder, ...], "orders to try"] = get_args(PacedOrder)
     pacings: Annotated[tuple[Family, ...], "pacing families"] = get_args(Family)
-    pacing_a: Annotated[tuple[float, ...], "values of a", "-a"] = (0.01, 0.1, 0.2, 0.4, 0.8, 1.6)
-    pacing_b: Annotated[tuple[float, ...], "values of b", "-b"] = (0.0025, 0.1, 0.2, 0.4, 0.8)
-    sample: Annotated[int | None, "try only this many pacings, drawn evenly from the families"] = None
-    seeds: Annotated[int, "runs of every try (the paper: 3)"] = 1
-    finalists: Annotated[int, "tries of each order that go on to --final-seeds runs"] = 2
-    final_seeds: Annotated[int, "runs of each finalist in all"] = 3
-    standard_lrs: Annotated[tuple[float, ...], "learning rates that the standard tries take in turn"] = ()
-
-    def __post_init__(self) -> None:
-        _choose("order", self.orders, PacedOrder)
-        _choose("pacing", self.pacings, Family)
-        _require(self, "sample seeds finalists final_seeds", 1)
-        _require(self, "pacing_a standard_lrs", 0)
-        _require(self, "pacing_b", 1e-6, 1)
+    pacing_a: Annotated[tuple[Amount, ...], "values of a", "-a"] = (0.01, 0.1, 0.2, 0.4, 0.8, 1.6)
+    pacing_b: Annotated[tuple[StartingShare, ...], "values of b", "-b"] = (0.0025, 0.1, 0.2, 0.4, 0.8)
+    sample: Annotated[Positive | None, "try only this many pacings, drawn evenly from the families"] = None
+    seeds: Annotated[Positive, "runs of every try (the paper: 3)"] = 1
+    finalists: Annotated[Positive, "tries of each order that go on to --final-seeds runs"] = 2
+    final_seeds: Annotated[Positive, "runs of each finalist in all"] = 3
+    standard_lrs: Annotated[tuple[Amount, ...], "learning rates that the standard tries take in turn"] = ()

@@ -12,9 +12,10 @@ from typing import Any
 from tqdm import tqdm
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive, write_text
+from data_prep.runtime.atomic import write_text
+from data_prep.runtime.directory import RECORD
 from data_prep.runtime.jobs import JobOptions
-from nmt_curriculum.images.directory import SUMMARY, read_record, write_record
+from nmt_curriculum.images.directory import SUMMARY
 from nmt_curriculum.images.options import SAVE_INTERVAL, Budget, Curriculum, Recipe, ScoreOptions
 from nmt_curriculum.images.scoring import open_with_scores
 from nmt_curriculum.images.task import Task
@@ -40,11 +41,10 @@ def train_classifier(
     """Train, or go on training, in ``save_dir``. The summary's accuracies, in per cent, are those of the last step."""
     if save_interval < 1:
         raise InputError(f"--save-interval-updates must be at least 1, got {save_interval}.")
-    with exclusive(save_dir):
-        settings = asdict(curriculum) | {"class_balance": budget.class_balance, "seed": seed}
-        needed = scoring if curriculum.order in ("curriculum", "anti-curriculum") else None
-        scores = open_with_scores(save_dir, "train", settings, task, recipe, needed, jobs)
-        if (save_dir / SUMMARY).exists() and (summary := read_record(save_dir / SUMMARY))["steps"] == budget.steps:
+    settings = asdict(curriculum) | {"class_balance": budget.class_balance, "seed": seed}
+    needed = scoring if curriculum.order in ("curriculum", "anti-curriculum") else None
+    with open_with_scores(save_dir, "train", settings, task, recipe, needed, jobs) as scores:
+        if (save_dir / SUMMARY).exists() and (summary := RECORD.read(save_dir / SUMMARY))["steps"] == budget.steps:
             logger.info("%s is finished; nothing was changed.", save_dir)
             return summary
         trainer = Trainer(task.images, task.train, recipe, budget, curriculum, scores, seed)
@@ -64,7 +64,7 @@ def train_classifier(
             "valid_accuracy": log[-1]["valid_accuracy"],
             "test_accuracy": trainer.evaluate(task.test).accuracy,
         }
-        write_record(save_dir / SUMMARY, summary)
+        RECORD.write(save_dir / SUMMARY, summary)
     return summary
 
 

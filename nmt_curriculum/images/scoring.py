@@ -6,27 +6,22 @@ import csv
 import hashlib
 import io
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive, write_text
+from data_prep.runtime.atomic import write_text
+from data_prep.runtime.directory import RECORD, SETTINGS, resumable
 from data_prep.runtime.jobs import JobOptions
-from data_prep.runtime.pinned import differences
+from data_prep.runtime.records import differences
 from nmt_curriculum.images import difficulty
 from nmt_curriculum.images.columns import as_scores, read_column
 from nmt_curriculum.images.difficulty import Scores
-from nmt_curriculum.images.directory import (
-    SETTINGS,
-    SUMMARY,
-    claim,
-    is_finished,
-    read_record,
-    recipe_settings,
-    write_record,
-)
+from nmt_curriculum.images.directory import SUMMARY, is_finished, recipe_settings
 from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Recipe, ScoreOptions, StudyOptions
 from nmt_curriculum.images.score_report import spearman, write_score_report
@@ -47,13 +42,13 @@ def read_scores(task: Task, options: ScoreOptions) -> Scores | None:
             raise InputError(f"{path} holds no finished scores. Run `images score --out {path}` first.")
         if options.higher_is == "easier":
             raise InputError(f"In {path}, higher is harder. Leave out --higher-is, or use --order anti-curriculum.")
-        stored = read_record(path / SETTINGS)
+        stored = RECORD.read(path / SETTINGS)
         if changed := differences({name: stored.get(name) for name in task.settings}, task.settings):
             raise InputError(
                 f"{path} scores other images or labels: {'; '.join(changed)}. "
                 f"Score these, or insist with --scores {path / TABLE} --higher-is harder."
             )
-        path, column, encoding = path / TABLE, column or read_record(path / SUMMARY)["columns"][0], "utf-8"
+        path, column, encoding = path / TABLE, column or RECORD.read(path / SUMMARY)["columns"][0], "utf-8"
     elif options.higher_is is None:
         raise InputError(f"Say whether a higher score in {path} is harder or easier: --higher-is harder|easier.")
     scores = as_scores(path, read_column(path, task.images, task.positions, "score", column, encoding))
@@ -76,9 +71,8 @@ def score_images(
     if watching:  # refuse a misspelt learner before any model is trained
         difficulty.learner_recipes(recipe, study)
         difficulty.loss_epoch(study, epochs)
-    with exclusive(out):
-        own = {"folds": options.folds, "score_epochs": epochs, "seed": seed}
-        claim(out, "score", task.settings | recipe_settings(recipe) | own)
+    own = {"command": "images score", "folds": options.folds, "score_epochs": epochs, "seed": seed}
+    with resumable(out, task.settings | recipe_settings(recipe) | own):
         columns = (
             difficulty.estimate_cscores(task, recipe, options, out, jobs, seed) if "cscore" in study.methods else {}
         )
@@ -95,7 +89,7 @@ def score_images(
         if not ((out / TABLE).exists() and is_finished(out, summary)):
             _write_table(out / TABLE, task, columns)
             write_score_report(out / "report.html", task, columns, learners)
-            write_record(out / SUMMARY, summary)
+            RECORD.write(out / SUMMARY, summary)
     return columns
 
 
@@ -115,6 +109,7 @@ def _checksum(scores: Scores) -> str:
     return hashlib.sha256(scores.tobytes()).hexdigest()[:16]
 
 
+@contextmanager
 def open_with_scores(
     directory: Path,
     command: str,
@@ -123,16 +118,17 @@ def open_with_scores(
     recipe: Recipe,
     options: ScoreOptions | None,
     jobs: JobOptions,
-) -> Scores | None:
-    """Claim ``directory``, then read the scores or compute them in ``directory/scores``. No ``options``, no scores."""
+) -> Iterator[Scores | None]:
+    """Lock ``directory``, then read the scores or compute them in ``directory/scores``. No ``options``, no scores."""
     check_model(recipe.model)
-    settings = task.settings | recipe_settings(recipe) | settings
+    settings = {"command": f"images {command}"} | task.settings | recipe_settings(recipe) | settings
     given = read_scores(task, options) if options else None
     if given is not None:
         settings["score_checksum"] = _checksum(given)
     elif options:
         settings["scores"] = f"{options.repeats} repeats of {options.folds} folds, {options.score_epochs} epochs"
-    claim(directory, command, settings)
-    if options is None or given is not None:
-        return given
-    return score_images(task, directory / "scores", recipe, options, StudyOptions(("cscore",)), jobs)["cscore_loss"]
+    with resumable(directory, settings):
+        if options and given is None:
+            columns = score_images(task, directory / "scores", recipe, options, StudyOptions(("cscore",)), jobs)
+            given = columns["cscore_loss"]
+        yield given

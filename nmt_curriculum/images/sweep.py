@@ -15,10 +15,10 @@ import numpy as np
 from tqdm import tqdm
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive
+from data_prep.runtime.directory import RECORD
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs
 from nmt_curriculum.images.difficulty import Scores
-from nmt_curriculum.images.directory import SUMMARY, is_finished, write_record
+from nmt_curriculum.images.directory import SUMMARY, is_finished
 from nmt_curriculum.images.options import Budget, Curriculum, Family, Grid, Recipe, ScoreOptions
 from nmt_curriculum.images.scoring import open_with_scores
 from nmt_curriculum.images.sweep_report import write_sweep_report
@@ -97,9 +97,8 @@ def sweep_curricula(
         groups = ([entry for entry in chosen if entry.curriculum.order == order] for order in orders)
         return [entry for group in groups for entry in best_on_validation(group, count)]
 
-    with exclusive(out):
-        needed = scoring if set(grid.orders) != {"random"} else None
-        scores = open_with_scores(out, "sweep", asdict(budget) | {"seed": seed}, task, recipe, needed, jobs)
+    needed = scoring if set(grid.orders) != {"random"} else None
+    with open_with_scores(out, "sweep", asdict(budget) | {"seed": seed}, task, recipe, needed, jobs) as scores:
         run_seeds(tries, grid.seeds, "All tries")
         finalists = best_of_each_order(tries, grid.finalists)
         run_seeds(finalists, grid.final_seeds, "Finalists")
@@ -110,7 +109,7 @@ def sweep_curricula(
         verdict = Verdict(tries, winners, budget.steps)
         if not is_finished(out, summary := _summarise(verdict)):
             write_sweep_report(out / "report.html", task, recipe, verdict, needed)
-            write_record(out / SUMMARY, summary)
+            RECORD.write(out / SUMMARY, summary)
     return verdict
 
 

@@ -14,6 +14,7 @@ from agents.baselines.pacing import Pacing
 from agents.mixture import Mixture
 from data_prep.errors import InputError
 from nmt_curriculum.hardware.device import pick_device, pick_dtype
+from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.images.augment import GREY, augment
 from nmt_curriculum.images.dataset import ImageSet, Split
 from nmt_curriculum.images.models import build_model
@@ -67,8 +68,8 @@ class Trainer:
         self._pacing = Pacing(curriculum.pacing, curriculum.pacing_a, start)
         self._sampler = RankSampler([0, len(train)], sampler_seed)
 
-        torch.manual_seed(self._seed)
-        self.model = build_model(recipe.model, len(images.classes), images.size)
+        with seeded(self._seed):
+            self.model = build_model(recipe.model, len(images.classes), images.size)
         self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         weights = self.model.parameters()
         settings: dict[str, Any] = {"lr": recipe.rate, "weight_decay": recipe.weight_decay, "fused": True}
@@ -100,13 +101,13 @@ class Trainer:
     def _update(self) -> Tensor:
         # Augmentation and dropout are seeded by the step, so a resumed run repeats them.
         rng = np.random.default_rng([self._seed, self.step])
-        seed_dropout = torch.default_generator.manual_seed if self.device.type == "cpu" else torch.manual_seed
-        seed_dropout(int(rng.integers(2**32)))
+        dropout_seed = int(rng.integers(2**32))
         ranks = self._sampler.draw(Mixture.first(self.in_use), self.recipe.batch_size)
         pixels = self._pixels[self._train.rows[ranks]]
         if self._augmentation != "none":
             pixels = augment(pixels, rng, flip=self._augmentation == "crop-flip")
-        loss = cross_entropy(self._logits(pixels), torch.from_numpy(self._train.labels[ranks]).to(self.device))
+        with seeded(dropout_seed, self.device):
+            loss = cross_entropy(self._logits(pixels), torch.from_numpy(self._train.labels[ranks]).to(self.device))
         self._optimizer.param_groups[0]["lr"] = self.recipe.rate * (1 + math.cos(math.pi * self.step / self.steps)) / 2
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()

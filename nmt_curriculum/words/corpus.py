@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
 from data_prep.runtime.atomic import atomic_path, write_json
+from data_prep.runtime.workers import share_out
 from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.options import CorpusOptions
 
@@ -202,19 +202,19 @@ def load_corpus(path: Path | str, options: CorpusOptions | None = None, workers:
     chunks: list[Path] = []
     seen: set[Path] = set()
 
-    def missing() -> Iterator[Any]:
+    def missing() -> Iterator[tuple[list[str], str, Path]]:
         for paragraphs in tqdm(
             _chunks(read_paragraphs(Path(path), options.encoding)), "reading", unit=" chunks", disable=None
         ):
             chunk = cache / "chunks" / f"{digest(CACHE_VERSION, version, paragraphs)}.npz"
             if not chunk.exists() and chunk not in seen:
-                yield delayed(annotate)(paragraphs, model, chunk)
+                yield paragraphs, model, chunk
             chunks.append(chunk)
             seen.add(chunk)
 
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / ".lock"):
-        Parallel(n_jobs=workers, batch_size=1)(missing())
+        share_out(annotate, missing(), lambda *_: None, workers)
         if not chunks:
             raise InputError(f"{path} holds no text.")
         directory = cache / digest([chunk.stem for chunk in chunks], options.min_count)

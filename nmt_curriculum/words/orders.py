@@ -1,7 +1,6 @@
 """Orders of a corpus's paragraphs, and the file that holds a found order's weights."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
-from data_prep.runtime.atomic import write_json
+from data_prep.runtime.records import RecordFormat
 from nmt_curriculum.words.features import ALL_FEATURES, Features
 
-WEIGHTS_VERSION = 1
+RECORD = RecordFormat(remedy="Name a file from the weights folder of a search.")
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,17 @@ class SavedWeights:
     probabilities: Literal["corpus", "paragraph"] = "corpus"
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format_version": WEIGHTS_VERSION, **asdict(self)})
+        RECORD.write(path, asdict(self))
 
     @classmethod
     def load(cls, path: Path) -> "SavedWeights":
         try:
-            stored = json.loads("\n".join(read_lines(path)), parse_int=float)
+            stored = json.loads("\n".join(read_lines(path)))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}). Mend the line.") from None
         if not isinstance(stored, dict) or not isinstance(stored.get("weights"), dict):
             raise InputError(f'{path} has no "weights" object. Name a file from the weights folder of a search.')
-        if stored.pop("format_version", WEIGHTS_VERSION) != WEIGHTS_VERSION:
-            raise InputError(f"{path} has another format version. Upgrade nmt-curriculum to read it.")
+        stored = RECORD.upgraded({RECORD.key: 1, **stored}, path)  # a file that was typed has no version
         if unknown := set(stored) - {"weights", "probabilities"}:
             raise InputError(f"{path}: the key {min(unknown)!r} is unknown. Remove it.")
         saved = cls(**stored)
@@ -67,7 +65,7 @@ class SavedWeights:
         for name, weight in saved.weights.items():
             if name not in ALL_FEATURES:
                 raise InputError(f"{path}: the feature {name!r} is unknown. Choose from {', '.join(ALL_FEATURES)}.")
-            if not isinstance(weight, float) or not math.isfinite(weight):
+            if type(weight) not in (int, float) or not abs(weight) < 1e300:
                 raise InputError(f"{path}: the weight of {name} must be a number, not {weight!r}.")
         if not any(saved.weights.values()):
             raise InputError(f"{path} gives no feature a weight. Give at least one a weight other than 0.")

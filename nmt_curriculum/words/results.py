@@ -1,13 +1,11 @@
 """What a search found: its trials, the orders that it chose on dev data, and their test scores."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from data_prep.errors import InputError
-from data_prep.runtime.atomic import write_json
+from data_prep.runtime.records import RecordFormat
 
-RESULTS_VERSION = 1
+RECORD = RecordFormat(remedy="Delete it, and it is rebuilt from the trials.")
 SHUFFLES = "shuffles"
 MEDIAN_SHUFFLE, BEST_SHUFFLE = "shuffled, median", "shuffled, best"
 
@@ -48,14 +46,8 @@ class Results:
         return next(iter(self.ranked(task, *self.groups)), None)
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format_version": RESULTS_VERSION, **asdict(self)})
+        RECORD.write(path, asdict(self))
 
     @classmethod
     def load(cls, path: Path) -> "Results":
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored.pop("format_version") == RESULTS_VERSION:
-                return cls(**{**stored, "trials": [Trial(**trial) for trial in stored["trials"]]})
-        except (ValueError, KeyError, TypeError, AttributeError):
-            pass
-        raise InputError(f"{path} is damaged or from a newer release. Delete it, and it is rebuilt from the trials.")
+        return RECORD.build(path, lambda trials, **rest: cls(trials=[Trial(**trial) for trial in trials], **rest))

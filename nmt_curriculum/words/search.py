@@ -12,9 +12,8 @@ from typing import Any
 from tqdm import tqdm
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive
+from data_prep.runtime.directory import resumable
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs, stored_outcome
-from data_prep.runtime.pinned import pin_settings
 from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.features import Features
 from nmt_curriculum.words.options import SearchOptions, VectorOptions
@@ -184,7 +183,6 @@ def search(
     corpus = features.corpus
     results = Results(list(tasks), [*groups], [*options.seeds], len(corpus), int(corpus.offsets[-1]), features.left_out)
     settings = {
-        "format_version": 1,
         "corpus": f"{results.tokens} tokens and {len(corpus.words)} words ({corpus.directory.name})",
         "features": {name: features.files[name].stem for group in groups for name in features.group(group)},
         "tasks": {name: identity(task) for name, task in tasks.items()},
@@ -192,11 +190,7 @@ def search(
         "random_trials": options.random_trials,
         "search_seed": options.search_seed,
     }
-    with exclusive(directory):
-        taken = [name for name in ("results.json", "report.html", "weights") if (directory / name).exists()]
-        if taken and not (directory / "settings.json").exists():
-            raise InputError(f"{directory / taken[0]} exists, and is not from a search. Name another --out.")
-        pin_settings(directory / "settings.json", settings)
+    with resumable(directory, settings, ("results.json", "report.html", "weights", "jobs")):
         if (directory / "results.json").exists():
             stored = Results.load(directory / "results.json")
             if _covers(stored, options) and (directory / "report.html").exists():

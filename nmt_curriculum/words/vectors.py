@@ -1,6 +1,5 @@
 """CBOW training in a given order of paragraphs, and vectors in word2vec's format."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -13,13 +12,15 @@ from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import atomic_path, write_json
-from data_prep.runtime.pinned import differences
+from data_prep.runtime.atomic import atomic_path
+from data_prep.runtime.records import RecordFormat, require_same
 from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.corpus import Corpus
 from nmt_curriculum.words.options import VectorOptions
 
 logger = logging.getLogger(__name__)
+
+RECORD = RecordFormat(fields={"corpus": str, "order": str}, remedy="Move it, or name another --out.")
 
 
 @dataclass(frozen=True)
@@ -90,21 +91,12 @@ def write_vectors_once(
 ) -> None:
     """Train and save vectors, unless ``path`` holds them already. ``PATH.json`` records how they were made."""
     record = path.with_name(f"{path.name}.json")
-    settings = {
-        "format_version": 1,
-        "corpus": corpus.directory.name,
-        "order": digest(order.tobytes()),
-        "seed": seed,
-        **asdict(options),
-    }
+    settings = {"corpus": corpus.directory.name, "order": digest(order.tobytes()), "seed": seed, **asdict(options)}
     if path.exists():
-        try:
-            changed = "; ".join(differences(json.loads(record.read_bytes()), settings))
-        except (FileNotFoundError, ValueError):
-            changed = f"{record.name} does not say how it was made"
-        if changed:
-            raise InputError(f"{path} exists, and {changed}. Delete it, or name another --out.")
+        if not record.exists():
+            raise InputError(f"{path} exists, and {record.name} does not say how it was made. {RECORD.remedy}")
+        require_same(RECORD.read(record), settings, path, "Delete it, or name another --out.")
         logger.info("%s is finished; nothing was changed.", path)
         return
-    write_json(record, settings)
+    RECORD.write(record, settings)
     save_vectors(train_vectors(corpus, order, options, seed), path, binary=".bin" in path.suffixes)

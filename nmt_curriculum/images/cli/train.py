@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from data_prep.runtime.checks import Positive
 from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.images.options import SAVE_INTERVAL, Budget, Curriculum, DataOptions, Recipe, ScoreOptions, Seed
 
@@ -18,7 +19,7 @@ class Options:
     training: Recipe
     scoring_jobs: JobOptions
     seed: Seed = 1
-    save_interval_updates: Annotated[int, "steps between validations and checkpoints"] = SAVE_INTERVAL
+    save_interval_updates: Annotated[Positive, "steps between validations and checkpoints"] = SAVE_INTERVAL
 
 
 def run(options: Options) -> None:

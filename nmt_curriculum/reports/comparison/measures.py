@@ -11,7 +11,7 @@ from sacrebleu.significance import PairedTest, Result
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
-from data_prep.runtime.pinned import differences
+from data_prep.runtime.records import differences
 from nmt_curriculum.evaluation import bleu_metric, split_text
 from nmt_curriculum.reports.spread import Spread
 from nmt_curriculum.runs import rundir

@@ -1,6 +1,7 @@
 """``compare``: train every policy with every seed, then measure and report the runs."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,21 @@ import torch
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from data_prep.runtime.atomic import exclusive
+from data_prep.runtime.checks import flag_of
+from data_prep.runtime.directory import RECORD, resumable
 from data_prep.runtime.jobs import Job, run_jobs
-from data_prep.runtime.pinned import pin_settings
 from nmt_curriculum.options import TrainOptions
 from nmt_curriculum.policies import parse_policy
 from nmt_curriculum.reports.comparison.measures import measure
 from nmt_curriculum.reports.comparison.options import CompareOptions
-from nmt_curriculum.reports.comparison.views import write_comparison
-from nmt_curriculum.runs import rundir
+from nmt_curriculum.reports.comparison.views import JSON, PAGE, write_comparison
+from nmt_curriculum.runs import migrations, rundir
 from nmt_curriculum.training import train
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-SETTINGS = "settings.json"
+FINGERPRINT = "the data's fingerprint"
 WITHOUT_EFFECT = ("log_", "keep_", "no_progress_bar", "no_epoch_checkpoints", "tensorboard_")
 
 
@@ -41,17 +42,16 @@ def _train_options(options: CompareOptions, policy: str, seed: int) -> TrainOpti
     return TrainOptions(options.data.resolve(), run_directory(out, policy, seed), policy, seed, setup)
 
 
-def _pin(options: CompareOptions, corpus: Corpus) -> None:
-    """Policies and seeds can be added later; anything else that bears on a result cannot change."""
-    path = options.out / SETTINGS
-    if not any(options.out.glob("runs/*/*/checkpoint*.pt")) and not any(options.out.glob(f"runs/*/*/{rundir.SUMMARY}")):
-        path.unlink(missing_ok=True)  # nothing was trained, perhaps because of a mistyped flag
-    flags = {
-        f"--{name.replace('_', '-')}": value
-        for name, value in options.setup.flat().items()
-        if not name.startswith(WITHOUT_EFFECT)
-    }
-    pin_settings(path, {"format_version": FORMAT_VERSION, "the data's fingerprint": corpus.fingerprint, **flags})
+def _flags(setup: dict[str, Any]) -> dict[str, Any]:
+    return {flag_of(name): value for name, value in setup.items() if not name.startswith(WITHOUT_EFFECT)}
+
+
+SETTINGS_FORMAT = replace(
+    RECORD,
+    version=migrations.FORMAT_VERSION,
+    fields={FINGERPRINT: str},
+    migrations={1: lambda stored: _flags(migrations.setup_from_1({})) | stored},
+)
 
 
 def _train_all(options: CompareOptions, runs: list[TrainOptions]) -> dict[str, str]:
@@ -87,8 +87,10 @@ def compare(options: CompareOptions) -> dict[str, Any]:
         parse_policy(policy)
     # Seed by seed, so that an interrupted comparison has tried every policy.
     runs = [_train_options(options, policy, seed) for seed in options.seeds for policy in options.policies]
-    with exclusive(options.out):
-        _pin(options, corpus)
+    # Policies and seeds can be added later. The rest can change only while nothing has been trained.
+    settings = {FINGERPRINT: corpus.fingerprint, **_flags(options.setup.flat())}
+    started = any(any(options.out.glob(f"runs/*/*/{name}")) for name in ("checkpoint*.pt", rundir.SUMMARY))
+    with resumable(options.out, settings, (PAGE, JSON, "runs", "jobs"), SETTINGS_FORMAT, started):
         failures = _train_all(options, runs)
         if len(failures) == len(runs):
             raise InputError(f"Every run failed. The first error: {next(iter(failures.values()))}")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 from data_prep.errors import InputError
-from data_prep.runtime.jobs import JobOptions, thread_budget
+from data_prep.runtime.jobs import JobOptions
+from data_prep.runtime.workers import available_cores
 from nmt_curriculum.words.cli import require_extra
 from nmt_curriculum.words.options import CorpusOptions, FeatureOptions, SearchOptions, TaskOptions, VectorOptions
 
@@ -58,7 +59,7 @@ def run(options: Options) -> None:
     from nmt_curriculum.words.search import search
     from nmt_curriculum.words.tasks.loading import load_tasks
 
-    encoding, workers = options.text.encoding, options.jobs.workers or thread_budget()
+    encoding, workers = options.text.encoding, options.jobs.workers or available_cores()
     tasks = load_tasks(options.tasks, options.text)
     check_lexicons(options.features)
     corpus = load_corpus(options.corpus, options.text, workers)

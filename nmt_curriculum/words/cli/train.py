@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated
 
 from data_prep.errors import InputError
-from data_prep.runtime.jobs import JobOptions, thread_budget
+from data_prep.runtime.checks import Positive, Seed
+from data_prep.runtime.workers import available_cores
 from nmt_curriculum.words.cli import require_extra
 from nmt_curriculum.words.options import CorpusOptions, FeatureOptions, VectorOptions
 
@@ -15,8 +16,8 @@ class Options:
     corpus: Annotated[Path, "text with a paragraph on each line, or JSONL"]
     weights: Annotated[Path, "a file from the weights folder of a search"]
     out: Annotated[Path, "the vectors, in word2vec's text format; binary if named .bin, compressed if named .gz"]
-    seed: Annotated[int, "seed of the first vectors and of the sampling"] = 1
-    workers: Annotated[int | None, "processes for the features (default: one per core)"] = None
+    seed: Annotated[Seed, "seed of the first vectors and of the sampling"] = 1
+    workers: Annotated[Positive | None, "processes for the features (default: one per core)"] = None
     features: FeatureOptions = field(default_factory=FeatureOptions)
     text: CorpusOptions = field(default_factory=CorpusOptions)
     vectors: VectorOptions = field(default_factory=VectorOptions)
@@ -29,9 +30,7 @@ def run(options: Options) -> None:
     from nmt_curriculum.words.orders import Order, SavedWeights
     from nmt_curriculum.words.vectors import write_vectors_once
 
-    if not 0 <= options.seed < 2**32:
-        raise InputError("--seed must be from 0 to 4294967295.")
-    workers = JobOptions(options.workers).workers or thread_budget()
+    workers = options.workers or available_cores()
     saved = SavedWeights.load(options.weights)
     if options.features.probabilities not in (FeatureOptions.probabilities, saved.probabilities):
         raise InputError(f"{options.weights} was found with --probabilities {saved.probabilities}. Leave the flag out.")

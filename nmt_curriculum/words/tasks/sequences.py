@@ -10,6 +10,7 @@ from gensim.models import KeyedVectors
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
+from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.words.options import NetworkOptions
 from nmt_curriculum.words.tasks.data import Sentence, describe
 from nmt_curriculum.words.tasks.fitting import fit
@@ -80,8 +81,7 @@ class SequenceTask:
     def __call__(self, vectors: KeyedVectors, split: str, seed: int, tune: bool) -> float:
         table, rows = look_up(vectors, self.words, self.training_words)
         rng = np.random.default_rng(seed)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             network = self.network(Encoder(torch.from_numpy(table), self.options.hidden_size, tune))
         epochs = self.options.epochs or self.default_epochs
         batches = [batch for _ in range(epochs) for batch in self._batches("train", BATCH_TOKENS, rng)]

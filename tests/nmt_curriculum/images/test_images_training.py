@@ -87,7 +87,7 @@ def test_divergence_stops_the_run_and_saves_nothing_broken(tmp_path, images_comm
     ("flags", "message"),
     [
         (("--order", "anti-curr"), "anti-curriculum"),
-        (("--label-noise", 40), "--label-noise must be from 0 to 1"),
+        (("--label-noise", 40), "--label-noise must be at most 1"),
         (("-b", 0), "--pacing-b must be"),
         (("--seed", -1), "--seed must be"),
         (("--model", "resnet18"), ".[timm]"),

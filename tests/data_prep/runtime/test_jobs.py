@@ -10,7 +10,25 @@ from filelock import FileLock
 
 from data_prep.errors import InputError
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs, stored_outcome
-from data_prep.runtime.pinned import pin_settings
+
+
+@pytest.fixture
+def dask_cluster(tmp_path):
+    """The address of a scheduler on loopback, and the processes of its two workers."""
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **loopback) as cluster:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--local-directory", tmp_path / "dask"]
+        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=60)
+            yield cluster.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
 
 
 def results(jobs, directory, gpus=0, **options):
@@ -140,11 +158,3 @@ def test_a_damaged_record_is_named(tmp_path):
     (tmp_path / "a.json").write_text('{"format_version": 1, "ke')
     with pytest.raises(InputError, match=r"a\.json is damaged"):
         results([Job("a", int)], tmp_path)
-
-
-def test_other_settings_are_refused_with_both_values(tmp_path):
-    path = tmp_path / "settings.json"
-    for _ in range(2):
-        pin_settings(path, {"seeds": (1, 2), "model": {"width": 8}, "data": tmp_path})
-    with pytest.raises(InputError, match=r"settings: model\.width was 8 and is now 16\. "):
-        pin_settings(path, {"seeds": [1, 2], "model": {"width": 16}, "data": tmp_path})
