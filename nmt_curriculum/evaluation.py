@@ -8,6 +8,7 @@ from sacrebleu.metrics import BLEU, CHRF
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
+from data_prep.languages import language_code
 from nmt_curriculum.batches import Ints, Sentences
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.protocol import Learner
@@ -15,12 +16,13 @@ from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.translation import translate_ids
 
 # sacreBLEU's own tokenisers for Japanese and Korean need MeCab. Characters need nothing, and the signature says so.
-BY_CHARACTER = ("ja", "ko", "th", "km", "lo", "my")
+BY_CHARACTER = ("ja", "ko", "th", "km", "lo", "my", "bo", "dz", "shn")
+CHINESE = ("zh", "yue", "wuu", "lzh", "gan", "hak", "nan")
 
 
 def bleu_metric(language: str) -> BLEU:
-    language = language.replace("_", "-").partition("-")[0].lower()
-    return BLEU(tokenize="char") if language in BY_CHARACTER else BLEU(trg_lang=language)
+    code = language_code(language)
+    return BLEU(tokenize="zh" if code in CHINESE else "char" if code in BY_CHARACTER else "13a")
 
 
 def split_text(corpus: Corpus, name: str, side: Literal["source", "target"], post_process: str | None) -> list[str]:

@@ -1,4 +1,5 @@
 import io
+import os
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from data_prep.errors import InputError
-from data_prep.formats.lines import COMPRESSION_SUFFIXES, MAX_LINE_LENGTH, read_lines, stream_lines
+from data_prep.formats.lines import COMPRESSION_SUFFIXES, MAX_LINE_LENGTH, read_lines, stream_lines, waiting_lines
 
 
 class Trickle:
@@ -19,13 +20,15 @@ class Trickle:
         return self.stream.read(self.step)
 
 
-LINE = st.text(st.sampled_from("a ä\t€🦆\u2028\u0a0a\0"), max_size=8)
+LINE = st.text(st.sampled_from("a ä\t€🦆\u2028\u0a0a\1"), max_size=8)
 
 
 @given(
     st.lists(LINE, max_size=6),
     st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from([("utf-8", "utf-8"), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16")]),
+    st.sampled_from(
+        [("utf-8", "utf-8"), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16"), ("utf-16", "utf-8"), ("utf-32", "cp1252")]
+    ),
     st.booleans(),
     st.integers(1, 9),
 )
@@ -71,3 +74,21 @@ def test_an_endless_line_is_refused_at_the_limit():
 def test_cr_line_ends_are_named():
     with pytest.raises(InputError, match="CR alone"):
         list(stream_lines(io.BytesIO(b"a\rb\rc\r")))
+
+
+def test_utf16_without_a_mark_is_not_taken_for_utf8():
+    with pytest.raises(InputError, match=r"line 1: .*utf-16-le"):
+        list(stream_lines(io.BytesIO("Guten Morgen\nGute Nacht\n".encode("utf-16-le"))))
+
+
+def test_lines_on_a_pipe_come_as_soon_as_they_are_whole():
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as stream:
+        groups = waiting_lines(stream, 2)
+        with os.fdopen(writing, "wb", buffering=0) as pipe:
+            pipe.write(b"\n")
+            assert next(groups) == [""]
+            pipe.write(b"one\ntwo\nthree\nfo")
+            assert [next(groups), next(groups)] == [["one", "two"], ["three"]]
+            pipe.write(b"ur")
+        assert list(groups) == [["four"]]
