@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from data_prep.vocabulary.codec import Codec
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Ints, Sentences
-from nmt_curriculum.learners.files.checkpoint import load_checkpoint
+from nmt_curriculum.learners.files.checkpoint import checkpoint_of, load_checkpoint
 from nmt_curriculum.learners.protocol import Hypothesis, Learner
 from nmt_curriculum.learners.registry import load_learner
 from nmt_curriculum.options import HardwareOptions
 from nmt_curriculum.options.search import SearchOptions
+from nmt_curriculum.options.text import TextOptions
+from nmt_curriculum.text.handling import TextHandler
+from nmt_curriculum.text.vocabulary import is_segmented
 
 logger = logging.getLogger(__name__)
 
@@ -41,17 +45,29 @@ class Translator:
     """``Translator(path).translate(["Ein Hund rennt."])``. A checkpoint carries its subwords, so no data is needed."""
 
     def __init__(
-        self, path: str | Path, hardware: HardwareOptions | None = None, fairseq_flags: tuple[str, ...] = ()
+        self,
+        path: str | Path,
+        hardware: HardwareOptions | None = None,
+        fairseq_flags: tuple[str, ...] = (),
+        text: TextOptions | None = None,
     ) -> None:
-        state = load_checkpoint(Path(path))
-        self.codec = Codec.from_state_dict(state["codec"])
+        state = load_checkpoint(checkpoint_of(Path(path)))
         self.learner = load_learner(state, hardware or HardwareOptions(), fairseq_flags)
+        self.codec = self.learner.codec
         self.longest: int = state["setup"]["max_source_positions"]
         self.post_process: str | None = state["setup"]["remove_bpe"]
+        self.handler = TextHandler(*state["languages"], self.codec.source.symbols, text)
 
     def hypotheses(self, sources: Sequence[Ints], search: SearchOptions) -> list[list[Hypothesis]]:
         return translate_ids(self.learner, sources, search, self.longest)
 
+    def _candidates(self, sentences: list[str], search: SearchOptions) -> list[list[str]]:
+        found = self.hypotheses(self.codec.encode(sentences, "source"), search)
+        return [[self.codec.decode(one.tokens, "target", self.post_process) for one in own] for own in found]
+
     def translate(self, lines: Sequence[str], search: SearchOptions | None = None) -> list[str]:
-        found = self.hypotheses(self.codec.encode(list(lines), "source"), search or SearchOptions())
-        return [self.codec.decode(best.tokens, "target", self.post_process) for best, *_ in found]
+        """One line for each line, which may be a paragraph. Text that came segmented goes to the model as it is."""
+        search = search or SearchOptions()
+        if is_segmented(self.codec):
+            return [best for best, *_ in self._candidates(list(lines), search)]
+        return self.handler.translate(lines, partial(self._candidates, search=replace(search, nbest=search.beam)))

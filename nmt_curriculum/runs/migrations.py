@@ -13,6 +13,7 @@ FORMAT_VERSION = 2  # of runs and of checkpoints
 
 # What a set-up of format 1 means by an option that it lacks. Options that are not listed mean their default.
 RELEASED_VALUES: dict[str, Any] = {
+    "augment": "none",
     "valid_subset": "valid",
 }
 
@@ -29,6 +30,8 @@ def _run_from_1(config: Record) -> Record:
 
 def _checkpoint_from_1(state: Record) -> Record:
     """An averaged model has no ``environment``, ``policy`` or ``standing``."""
+    if "environment" in state:
+        state["environment"]["augmenter"] = {"drawn": 0, "scheduled": None, "waiting": []}
     return {**state, "setup": setup_from_1(state["setup"])}
 
 

@@ -36,7 +36,7 @@ def test_generate_translate_and_the_summary_agree(trained, tiny_data, tiny_text,
 def test_every_input_line_gets_one_output_line(translate):
     lines = ["Der Hund schläft.", "", "Der\rHund\u2028schläft.", "  ", "Der Hund schläft. " * 400]
     out = translate(("\ufeff" + "\r\n".join(lines)).encode(), "--beam", "1")
-    assert [bool(line) for line in out] == [True, False, True, False, True]
+    assert [bool(line.strip()) for line in out] == [True, False, True, False, True]
     assert out[0] == out[2] == translate("Der Hund schläft.\n".encode(), "--beam", "1")[0]
 
 

@@ -1,0 +1,1 @@
+"""Changes training pairs as they are drawn."""
