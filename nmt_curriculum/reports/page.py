@@ -54,7 +54,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-def write_page(path: Path, title: str, lead: str, sections: Sequence[Section]) -> None:
+def render_page(title: str, lead: str, sections: Sequence[Section]) -> str:
     """``lead`` is the finding, in a sentence or two, under the title."""
     templates = Environment(
         loader=PackageLoader(__package__, "."),
@@ -63,4 +63,9 @@ def write_page(path: Path, title: str, lead: str, sections: Sequence[Section]) -
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(path, templates.get_template("page.html").render(title=title, lead=lead, sections=sections))
+    return templates.get_template("page.html").render(title=title, lead=lead, sections=sections)
+
+
+def write_page(path: Path, title: str, lead: str, sections: Sequence[Section]) -> None:
+    """For a directory of our own. Among a user's files, give ``render_page``'s text to ``write_output``."""
+    write_text(path, render_page(title, lead, sections))

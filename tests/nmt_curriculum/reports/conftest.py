@@ -21,14 +21,14 @@ function probe(frame) {
     return inner.left < outer.left - 3 || inner.right > outer.right + 3
         || inner.top < outer.top - 3 || inner.bottom > outer.bottom + 3;
   };
-  const drawn = chart => [...chart.querySelectorAll("polygon, polyline, rect, circle")]
+  const drawn = chart => [...chart.querySelectorAll(".mark")]
     .filter(shape => shape.getBBox().width > 0).length;
   document.querySelector("output").textContent = JSON.stringify({
     lead: page.querySelector(".lead").textContent,
     cells: all("td").map(cell => cell.textContent),
     charts: Object.fromEntries(all(".chart").map(chart => [chart.querySelector("h3").textContent, drawn(chart)])),
     image_widths: all("img").map(image => image.naturalWidth),
-    clipped: all("svg text, svg polygon, svg polyline, svg rect").filter(outside).map(shape => shape.outerHTML),
+    clipped: all("svg text, .mark").filter(outside).map(shape => shape.outerHTML),
     foreign: all("script, b, iframe, link, [href], [onerror], [src]:not([src^='data:'])").map(tag => tag.outerHTML),
     too_wide: page.documentElement.scrollWidth > frame.clientWidth,
   });

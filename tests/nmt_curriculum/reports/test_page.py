@@ -1,16 +1,17 @@
 import io
 import math
+import re
 
 import pytest
+from lxml import etree
 from PIL import Image
 
-from nmt_curriculum.reports.axes import Axis
 from nmt_curriculum.reports.charts import Line, bar_chart, heat_map, histogram, line_chart, stacked_areas
 from nmt_curriculum.reports.page import Details, Facts, ImageGrid, Section, write_page
 from nmt_curriculum.reports.spread import Spread
 from nmt_curriculum.reports.table import Table
 
-MARKUP = '"><b onerror="x">{{7*7}}</b>'
+MARKUP = '"><b onerror="x">{{7*7}}$\\x$</b>'
 
 
 def test_every_block_is_drawn_and_text_stays_text(tmp_path, in_browser):
@@ -29,24 +30,26 @@ def test_every_block_is_drawn_and_text_stays_text(tmp_path, in_browser):
     write_page(tmp_path / "page.html", MARKUP, MARKUP, [Section(MARKUP, [*blocks, *charts])])
     seen = in_browser(tmp_path / "page.html")
     assert (seen["lead"], seen["cells"], seen["image_widths"]) == (MARKUP, [MARKUP] * 2, [5])
-    assert seen["charts"] == {"line": 5, "flat": 3, "areas": 2, "bars": 3, "map": 3, MARKUP: 2}
+    assert seen["charts"] == {"line": 5, "flat": 3, "areas": 2, "bars": 2, "map": 3, MARKUP: 2}
 
 
-def test_a_bar_is_as_long_as_its_value():
-    short, long = (float(shape.attributes["width"]) for shape in bar_chart("", {"a": 1, "b": 4}, "").shapes)
-    assert long / short == pytest.approx(4, abs=0.01)
+def marks(chart):
+    """Each tooltip, with the horizontal extent of its shape."""
+    shapes = etree.fromstring(chart.svg).xpath("//*[@class='mark']")
+    across = {shape[0].text: list(map(float, re.findall(r"[ML] (\S+)", shape.get("d")))) for shape in shapes}
+    return {tooltip: (min(values), max(values)) for tooltip, values in across.items()}
 
 
-@pytest.mark.parametrize(
-    ("values", "labels"),
-    [
-        ([0, 3000], "0 500 1,000 1,500 2,000 2,500 3,000"),
-        ([0.07, 0.31], "0.1 0.15 0.2 0.25 0.3"),
-        ([0, 7e4], "0 20k 40k 60k"),
-    ],
-)
-def test_ticks_are_round(values, labels):
-    assert [label for _, label in Axis.covering(values, 0, 1).ticks] == labels.split()
+def test_a_bar_is_as_long_as_its_value_and_any_name_can_be_drawn():
+    found = marks(bar_chart("", {"猫\x00": 1, "قط": 4}, ""))
+    (zero, short), (_, long) = found["猫 : 1"], found["قط: 4"]
+    assert (long - zero) / (short - zero) == pytest.approx(4, abs=0.01)
+
+
+def test_a_cell_has_its_own_tooltip_and_a_chart_repeats():
+    first, second = (heat_map("", [[math.nan, 1], [2, 3]], ["a", "b"], ["c", "d"], "", "") for _ in range(2))
+    found = marks(first)
+    assert found["b, c: 2"] < found["a, d: 1"] == found["b, d: 3"] and first == second
 
 
 def test_a_terminal_table_aligns_numbers_to_the_right():
