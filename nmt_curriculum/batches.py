@@ -53,6 +53,7 @@ class Sentences:
 class Batch:
     source: Sentences
     target: Sentences
+    passes: float | None = None  # how often the run has trained on each of these pairs, on average, if that is known
 
     @classmethod
     def gather(cls, pairs: "Split | Batch", indices: ArrayLike) -> "Batch":

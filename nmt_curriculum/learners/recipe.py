@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from data_prep.errors import InputError
-from nmt_curriculum.learners.architectures import ARCHITECTURES, TransformerConfig
+from nmt_curriculum.learners.architectures import ARCHITECTURES, OWN_ARCHITECTURES, TransformerConfig
 from nmt_curriculum.options import ModelOptions, Setup
 
 
@@ -17,19 +17,26 @@ def optimisation_defaults(setup: Setup) -> dict[str, Any]:
     given, updates = setup.optimisation, setup.budget.max_update or 0
     optimizer = given.optimizer
     if optimizer == "auto":
-        optimizer = "adam" if (given.lr and not given.muon_lr) or setup.backend == "fairseq" else "muon"
+        optimizer = "adam" if given.lr and not given.muon_lr else "muon"
     width = stated_shape(setup.model)["encoder_embed_dim"]
     # Rates were tuned at width 128. A trained model is disturbed less.
     scale = (128 / max(128, width)) ** 0.5 * (0.3 if setup.finetune_from_model else 1.0)
-    if optimizer not in ("muon", "adam") and setup.backend == "fairseq" and not given.lr:
-        raise InputError(f"--optimizer {optimizer} needs --lr: only Adam's rate is chosen for you.")
     scheduler = "trapezoid" if given.lr_scheduler == "auto" else given.lr_scheduler
     warmups = {"trapezoid": updates // (60 if optimizer == "muon" else 8), "inverse_sqrt": 4000}
     criterion = "label_smoothed_cross_entropy" if given.criterion == "auto" else given.criterion
     smoothing = 0.1 * (given.criterion == "auto") if given.label_smoothing is None else given.label_smoothing
     if criterion == "cross_entropy" and smoothing:
         raise InputError("--label-smoothing needs --criterion label_smoothed_cross_entropy.")
+    # A stated rate holds, and so does that of one of fairseq's architectures or of a trained model.
+    follows_passes = (
+        setup.backend == "native"
+        and setup.model.dropout is None
+        and setup.model.arch in OWN_ARCHITECTURES
+        and not setup.finetune_from_model
+    )
+    dropout_schedule = "passes" if follows_passes else "fixed"
     return {
+        "dropout_schedule": dropout_schedule if given.dropout_schedule == "auto" else given.dropout_schedule,
         "optimizer": optimizer,
         "lr": given.lr or (5e-3 * scale if optimizer == "muon" else 2.5e-3 * scale**2),
         "muon_lr": given.muon_lr or 0.01 * scale,

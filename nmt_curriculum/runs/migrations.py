@@ -13,6 +13,7 @@ FORMAT_VERSION = 2  # of runs and of checkpoints
 
 # What a set-up of format 1 means by an option that it lacks. Options that are not listed mean their default.
 RELEASED_VALUES: dict[str, Any] = {
+    "dropout_schedule": "fixed",
     "augment": "none",
     "valid_subset": "valid",
 }

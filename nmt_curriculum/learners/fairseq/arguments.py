@@ -17,6 +17,7 @@ from data_prep.errors import InputError
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.architectures import OWN_ARCHITECTURES
 from nmt_curriculum.options import OptimisationOptions, Setup
+from nmt_curriculum.options.learner import NATIVE_ONLY
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def _own_values(setup: Setup) -> dict[str, Any]:
     return {
         "arch": "transformer" if arch in OWN_ARCHITECTURES else arch,
         **model,
-        **{name: value for name, value in optimisation.items() if name != "muon_lr"},
+        **{name: value for name, value in optimisation.items() if name not in NATIVE_ONLY},
         "max_update": setup.budget.max_update,
         "update_freq": setup.budget.update_freq,
         "max_source_positions": setup.batches.max_source_positions,

@@ -13,7 +13,6 @@ CPU_LOGITS_PER_CHUNK = 2**19  # stays in a core's cache
 GPU_LOGITS_PER_CHUNK = 2**27
 MIN_CHUNK_ROWS = 256
 ONEDNN_IS_WIDE = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
-ONEDNN_HAS_AMX = ONEDNN_IS_WIDE and torch.cpu._is_amx_tile_supported()
 
 
 class _Regroup(torch.autograd.Function):
@@ -36,31 +35,48 @@ def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tenso
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-class _CpuLinear(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        context.save_for_backward(inputs, weight)
-        return _onednn_linear(inputs, weight, bias)
+def _prefers_onednn(inputs: Tensor) -> bool:
+    """In float32 torch would use MKL, which leaves AVX-512 idle on AMD's CPUs and takes twice as long."""
+    return ONEDNN_IS_WIDE and inputs.is_cpu and inputs.dtype == torch.float32
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        inputs, weight = context.saved_tensors
-        return gradient @ weight, gradient.T @ inputs, gradient.sum(0)
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """``left @ right``, without gradients."""
+    return _onednn_linear(left, right.T, None) if _prefers_onednn(left) else left @ right
+
+
+def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
+    """``left.T @ right``. A CPU copies the transposed factor, so that should be the narrower one."""
+    return product(right.T, left).T if left.is_cpu and right.size(1) < left.size(1) else product(left.T, right)
 
 
 def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """``linear``, without gradients. In float32 torch would use MKL, which leaves AVX-512 idle on AMD's CPUs."""
+    """``linear``, without gradients. oneDNN adds the bias in the same pass."""
     if ONEDNN_IS_WIDE and inputs.is_cpu and inputs.dtype in (torch.float32, torch.bfloat16):
         return _onednn_linear(inputs, weight, bias)
     return functional.linear(inputs, weight, bias)
 
 
+class _CpuLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return project(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        inputs, weight = context.saved_tensors
+        return product(gradient, weight), _outer_sum(gradient, inputs), gradient.sum(0)
+
+
 class Linear(torch.nn.Linear):
+    def reset_parameters(self) -> None:
+        """The learner sets the weights. Drawing them here would use up the caller's random numbers."""
+
     def forward(self, inputs: Tensor) -> Tensor:
         if not torch.is_grad_enabled():
             return project(inputs, self.weight, self.bias)
-        # The usual one adds its bias in a pass of its own, which beside AMX's products costs a third as much again.
-        if ONEDNN_HAS_AMX and inputs.is_cpu and inputs.dtype == torch.bfloat16:
+        if ONEDNN_IS_WIDE and inputs.is_cpu:
             return _CpuLinear.apply(inputs, self.weight, self.bias)
         return functional.linear(inputs, self.weight, self.bias)
 
@@ -112,9 +128,10 @@ def attend(stacks: Sequence[Tensor], mask: Tensor, dropout: float = 0.0) -> Tens
 class Dropout:
     """On a CPU, where random numbers are slow to draw, masks are cut at random places from one long mask."""
 
-    PERIOD = 1_000_003
+    PERIOD, MOST_TAPES = 1_000_003, 8
 
     def __init__(self) -> None:
+        self.rate = 0.0  # on embeddings and on the outputs of sublayers
         self._tapes: dict[tuple[float, torch.dtype], Tensor] = {}
         self._offsets = random.Random(0)
 
@@ -126,6 +143,8 @@ class Dropout:
         if tape is None or len(tape) < self.PERIOD + like.numel():
             kept = torch.rand(self.PERIOD, generator=torch.Generator().manual_seed(0)) >= rate
             tape = (kept / (1 - rate)).to(like.dtype).repeat(like.numel() // self.PERIOD + 2)
+            if len(self._tapes) == self.MOST_TAPES:
+                del self._tapes[next(iter(self._tapes))]
             self._tapes[rate, like.dtype] = tape
         start = self._offsets.randrange(self.PERIOD)
         return tape[start : start + like.numel()].view_as(like)
@@ -155,7 +174,7 @@ def token_log_likelihoods(hidden: Tensor, table: Tensor, labels: Tensor) -> Tens
 
 @torch.no_grad()
 def loss_and_gradients(
-    hidden: Tensor, table: Tensor, labels: Tensor, smoothing: float, scale: float
+    hidden: Tensor, table: Tensor, labels: Tensor, smoothing: float, scale: float | Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """fairseq's label-smoothed cross-entropy, by chunks, so that the logits are never stored.
 
@@ -164,25 +183,29 @@ def loss_and_gradients(
     """
     count, vocabulary = len(labels), len(table)
     spread = smoothing / (vocabulary - 1)
-    weights = functional.pad(hidden.new_full((count, 1), scale), (0, 0, 0, len(hidden) - count))
+    weights = functional.pad(torch.ones(count, 1, device=hidden.device) * scale, (0, 0, 0, len(hidden) - count))
+    weights = weights.to(hidden.dtype)
     weighted = hidden * weights
     wide = torch.float32 if hidden.dtype == torch.float16 else None  # float16 cannot hold small probabilities
-    by_hidden, by_table = torch.empty_like(hidden), torch.zeros_like(table)
-    label_probabilities, label_logits = [], []
+    by_table = torch.zeros_like(table.T, memory_format=torch.contiguous_format)
+    by_hidden, label_probabilities, label_logits = [], [], []
     for rows in _chunks(hidden, vocabulary):
-        logits = hidden[rows] @ table.T
+        logits = project(hidden[rows], table)
         errors = logits.softmax(-1, dtype=wide)
-        # Flat indices, since gather and scatter convert a whole bfloat16 tensor on a CPU.
-        places = labels[rows] + vocabulary * torch.arange(len(labels[rows]), device=labels.device)
-        label_probabilities.append(errors.take(places))
-        label_logits.append(logits.take(places))
+        # Indexing, since gather and scatter convert a whole bfloat16 tensor on a CPU, and MPS has no take.
+        places = torch.arange(len(labels[rows]), device=labels.device), labels[rows]
+        label_probabilities.append(errors[places])
+        label_logits.append(logits[places])
         on_label = (label_probabilities[-1].float() - (1 - smoothing)).to(errors.dtype)
-        (errors.sub_(spread) if smoothing else errors).view(-1).index_copy_(0, places, on_label)
+        (errors.sub_(spread) if smoothing else errors)[places] = on_label
         errors = errors.to(hidden.dtype)
-        torch.mm(errors, table, out=by_hidden[rows])
-        by_table.addmm_(errors.T, weighted[rows])
+        by_hidden.append(product(errors, table))
+        if _prefers_onednn(errors):
+            by_table += product(weighted[rows].T, errors)
+        else:
+            by_table.addmm_(weighted[rows].T, errors)
     nll = -torch.cat(label_probabilities).float().clamp_(min=1e-37).log().sum()
     log_partitions = nll + torch.cat(label_logits).float().sum()
     all_logits = hidden[:count].sum(0, dtype=torch.float32) @ table.sum(0, dtype=torch.float32)
     smoothed = (1 - smoothing - spread) * nll + spread * (vocabulary * log_partitions - all_logits)
-    return torch.stack([smoothed, nll]), by_hidden.mul_(weights), by_table
+    return torch.stack([smoothed, nll]), torch.cat(by_hidden).mul_(weights), by_table.T.contiguous()

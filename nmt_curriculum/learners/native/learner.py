@@ -1,6 +1,7 @@
 """Trains the native transformer."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,23 @@ from data_prep.vocabulary.codec import Codec
 from nmt_curriculum.batches import Batch, Ints, Sentences, cut_by_length, cut_in_order
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
+from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.architectures import TransformerConfig
 from nmt_curriculum.learners.files.checkpoint import read_starting_point
+from nmt_curriculum.learners.native.initial import initial_weights
 from nmt_curriculum.learners.native.kernels import loss_and_gradients, token_log_likelihoods
 from nmt_curriculum.learners.native.layout import Layout
-from nmt_curriculum.learners.native.model import Transformer, block_shape, initial_weights
+from nmt_curriculum.learners.native.model import Transformer, block_shape
 from nmt_curriculum.learners.native.optimiser import Optimiser
 from nmt_curriculum.learners.native.search import beam_search
 from nmt_curriculum.learners.protocol import Hypothesis
-from nmt_curriculum.learners.schedules import rate_factor
+from nmt_curriculum.learners.schedules import dropout_for, rate_factor
 from nmt_curriculum.options import Setup
 from nmt_curriculum.options.search import SearchOptions
 
 FP16_START_SCALE = 1.0
 FP16_SCALE_WINDOW = 2000
+FP16_LEAST_SCALE = 2.0**-14
 
 
 class NativeLearner:
@@ -59,7 +63,8 @@ class NativeLearner:
         self._parameters = [self.model.get_parameter(name) for name in self._shapes]
         blocks = [(shape, weight.numel()) for name, weight in named if (shape := block_shape(name, weight))]
         self._optimiser = Optimiser(setup.optimisation, self._weights, self._gradient, blocks, self.dtype)
-        self._seed, self._updates, self._loss_scale = 0, 0, FP16_START_SCALE
+        self._seed = self._updates = self._tokens = 0
+        self._loss_scale = torch.full((), FP16_START_SCALE, device=self.device)
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
         parts = flat.split([shape.numel() for shape in self._shapes.values()])
@@ -77,10 +82,14 @@ class NativeLearner:
         else:
             self.load_weights(initial_weights(self.model, seed))
         self._optimiser.reset()
-        self._seed, self._updates, self._loss_scale = seed, 0, FP16_START_SCALE
+        self._seed, self._updates, self._tokens = seed, 0, 0
+        self._loss_scale.fill_(FP16_START_SCALE)
+
+    def replan(self, updates: int) -> None:
+        self.setup = self.setup.changed(max_update=updates)
 
     @torch.enable_grad()
-    def _backward(self, batch: Batch, smoothing: float, scale: float, accumulate: bool) -> Tensor:
+    def _backward(self, batch: Batch, smoothing: float, scale: float | Tensor, accumulate: bool) -> Tensor:
         """Put the gradient of the summed loss, times ``scale``, into the flat gradient."""
         layout = Layout.of(batch, self.device)
         hidden = self.model(layout)
@@ -94,37 +103,41 @@ class NativeLearner:
         if not self.model.training:
             self.model.train()
         losses = torch.zeros(2, device=self.device)
-        smoothing, tokens = (
-            self.setup.optimisation.label_smoothing or 0.0,
-            sum(len(one.target.tokens) for one in batches),
-        )
+        smoothing = self.setup.optimisation.label_smoothing or 0.0
+        tokens = sum(len(batch.target.tokens) for batch in batches)
+        self._tokens += tokens
         # Means would underflow in float16, which keeps scaled sums until they are in float32.
         scale = self._loss_scale if self.dtype == torch.float16 else 1 / tokens
         for count, number in enumerate(range(ranks.rank(), len(batches), ranks.world_size())):
-            self._seed_dropout(number)
-            losses += self._backward(batches[number], smoothing, scale, count > 0)
+            with self._dropout(batches[number], number):
+                losses += self._backward(batches[number], smoothing, scale, count > 0)
         ranks.add_up(self._gradient)
-        if self.dtype != torch.float16 or self._unscale(tokens):
-            self._optimiser.step(self._rate_factor())
-            self._working.copy_(self._weights)
+        if self.dtype == torch.float16:
+            self._unscale(tokens)
+        self._optimiser.step(self._rate_factor())
+        self._working.copy_(self._weights)
         self._updates += 1
         return ranks.add_up(losses)
 
-    def _seed_dropout(self, batch_number: int) -> None:
-        """From the batch's place in the run alone, so that resumed and distributed runs drop the same units."""
-        seed = hash((self._seed, self._updates, batch_number)) % 2**63
+    def _dropout(self, batch: Batch, number: int) -> AbstractContextManager[None]:
+        """Seeded by the batch's place in the run alone, so that resumed and distributed runs drop the same units."""
+        self.model.dropout.rate = self.config.dropout
+        if self.setup.optimisation.dropout_schedule == "passes" and batch.passes is not None:
+            self.model.dropout.rate = dropout_for(batch.passes, len(self._weights), self._tokens)
+        seed = hash((self._seed, self._updates, number)) % 2**63
         self.model.dropout.seed(seed)
-        if self.device.type != "cpu" or self.config.attention_dropout:
-            torch.manual_seed(seed)
+        draws_globally = self.device.type != "cpu" or self.config.attention_dropout
+        return seeded(seed, self.device) if draws_globally else nullcontext()
 
-    def _unscale(self, tokens: int) -> bool:
-        """Whether the float16 gradient is usable. The loss scale halves after an overflow, and slowly grows back."""
-        finite = bool(self._gradient.div_(tokens * self._loss_scale).sum().isfinite())
-        if not finite:
-            self._loss_scale /= 2
-        elif (self._updates + 1) % FP16_SCALE_WINDOW == 0:
-            self._loss_scale *= 2
-        return finite
+    def _unscale(self, tokens: int) -> None:
+        """A float16 gradient that overflowed counts as zero, and halves the loss scale, which slowly grows back.
+
+        Skipping the step instead would make the host wait for the device.
+        """
+        overflow = ~self._gradient.div_(tokens * self._loss_scale).sum().isfinite()
+        self._gradient.masked_fill_(overflow, 0)
+        growth = 2.0 if (self._updates + 1) % FP16_SCALE_WINDOW == 0 else 1.0
+        self._loss_scale.mul_(growth + (0.5 - growth) * overflow).clamp_(min=FP16_LEAST_SCALE)
 
     def _rate_factor(self) -> float:
         return rate_factor(self.setup.optimisation, self._updates, self.setup.budget.max_update or 1)
@@ -140,22 +153,28 @@ class NativeLearner:
     @torch.no_grad()
     def log_likelihoods(self, pairs: Batch) -> NDArray[np.float64]:
         self.model.eval()
-        result = np.empty(len(pairs))
-        for group in self._in_batches(pairs):
-            batch = Batch.gather(pairs, group)
-            layout = Layout.of(batch, self.device)
-            per_token = token_log_likelihoods(self.model(layout), self.model.table("output"), layout.labels)
-            result[group] = np.add.reduceat(per_token.cpu().numpy().astype(np.float64), batch.target.starts)
+        if not len(pairs):
+            return np.empty(0)
+        groups, found = self._in_batches(pairs), []
+        for group in groups:
+            layout = Layout.of(Batch.gather(pairs, group), self.device)
+            found.append(token_log_likelihoods(self.model(layout), self.model.table("output"), layout.labels))
+        order, result = np.concatenate(groups), np.empty(len(pairs))
+        sizes = pairs.target.sizes[order]
+        result[order] = np.add.reduceat(torch.cat(found).cpu().numpy().astype(np.float64), sizes.cumsum() - sizes)
         return result
 
     def gradient(self, pairs: Batch) -> tuple[list[Tensor], float]:
         self.model.eval()
-        groups = enumerate(self._in_batches(pairs))
-        nll = sum(
-            float(self._backward(Batch.gather(pairs, group), 0.0, self._loss_scale, count > 0)[1])
-            for count, group in groups
-        )
-        return [view.clone() for view in self._gradient_views if view.dim() == 2], nll / len(pairs.target.tokens)
+        batches = [Batch.gather(pairs, group) for group in self._in_batches(pairs)]
+        # Training survives an overflow in float16, so a probe must too: it lowers a scale of its own.
+        scale = float(self._loss_scale) if self.dtype == torch.float16 else 1.0
+        while True:
+            nll = sum(self._backward(batch, 0.0, scale, count > 0)[1] for count, batch in enumerate(batches))
+            if self.dtype != torch.float16 or scale < FP16_LEAST_SCALE or self._gradient.sum().isfinite():
+                break
+            scale /= 8
+        return [view.clone() for view in self._gradient_views if view.dim() == 2], float(nll) / len(pairs.target.tokens)
 
     def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
         model = self.model
@@ -187,9 +206,10 @@ class NativeLearner:
         self._working.copy_(self._weights)
 
     def state_dict(self) -> dict[str, Any]:
-        counters = {"seed": self._seed, "updates": self._updates, "loss_scale": self._loss_scale}
-        return {**counters, "optimiser": self._optimiser.state_dict()}
+        counters = {"seed": self._seed, "updates": self._updates, "tokens": self._tokens}
+        return {**counters, "loss_scale": float(self._loss_scale), "optimiser": self._optimiser.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._seed, self._updates, self._loss_scale = state["seed"], state["updates"], state["loss_scale"]
+        self._seed, self._updates, self._tokens = state["seed"], state["updates"], state.get("tokens", 0)
+        self._loss_scale.fill_(state["loss_scale"])
         self._optimiser.load_state_dict(state["optimiser"])

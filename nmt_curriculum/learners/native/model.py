@@ -59,7 +59,7 @@ class Layer(nn.Module):
 
     def _sublayer(self, x: Tensor, norm: nn.Module, first: nn.Module, middle: Attention, last: nn.Module) -> Tensor:
         change = last(middle(first(norm(x) if self.pre_norm else x)))
-        x = self.dropout(change, self.config.dropout * self.training).add_(x)
+        x = self.dropout(change, self.dropout.rate * self.training).add_(x)
         return x if self.pre_norm else norm(x)
 
     def forward(self, x: Tensor, self_attention: Attention, cross_attention: Attention | None = None) -> Tensor:
@@ -73,6 +73,7 @@ class Transformer(nn.Module):
     def __init__(self, config: TransformerConfig, source_vocabulary: int, target_vocabulary: int) -> None:
         super().__init__()
         self.config, self.dropout = config, Dropout()
+        self.dropout.rate = config.dropout
         width = config.encoder_embed_dim
         sizes = {"target": target_vocabulary}
         if not config.share_all_embeddings:
@@ -95,7 +96,7 @@ class Transformer(nn.Module):
         if len(self._sinusoids) < longest:
             self._sinusoids = sinusoids(2 * longest, table.size(1)).to(table)
         x = torch.add(self._sinusoids[positions], table.index_select(0, tokens), alpha=table.size(1) ** 0.5)
-        return self.dropout(x, self.config.dropout * self.training)
+        return self.dropout(x, self.dropout.rate * self.training)
 
     def _attention(self, grid: Grid, heads: int, mask: Tensor, memory: Tensor | None = None) -> Attention:
         """Over the grid's own tokens, or over a ``memory`` of the source's keys and values."""
@@ -137,20 +138,3 @@ def block_shape(name: str, weight: Tensor) -> tuple[int, ...] | None:
     if weight.dim() != 2 or name.startswith("tables."):
         return None
     return tuple(weight.shape) if ".fc" in name else (weight.size(1), weight.size(1))
-
-
-def initial_weights(model: Transformer, seed: int) -> dict[str, Tensor]:
-    """fairseq's scales, with zero biases."""
-    generator = torch.Generator().manual_seed(seed)
-    weights = {}
-    for name, parameter in model.named_parameters():
-        weight = weights[name] = torch.zeros(parameter.shape)
-        if shape := block_shape(name, parameter):
-            gain = 0.5**0.5 if name.endswith(("q.weight", "kv.weight")) else 1.0
-            bound = gain * (6 / sum(shape)) ** 0.5
-            weight.uniform_(-bound, bound, generator=generator)
-        elif weight.dim() == 2:
-            weight.normal_(std=weight.size(1) ** -0.5, generator=generator)[PAD] = 0
-        elif name.endswith("norm.weight"):
-            weight.fill_(1)
-    return weights
