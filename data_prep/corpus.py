@@ -1,31 +1,27 @@
 """Reading a prepared DATA directory: a fairseq data-bin with a rank order and bins beside it."""
 
-import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
+from data_prep.store.arrays import load_array
 from data_prep.store.bins import Bin
 from data_prep.store.indexed import IndexedTokens
+from data_prep.store.manifest import MANIFEST, MONO, RAW, REASON, ROWS, SPM_MODEL, TEXT, InputFile, read_manifest
+from data_prep.store.reasons import KEPT, UNRECORDED
 from data_prep.vocabulary.codec import SIDES, Codec, SideName
 from data_prep.vocabulary.dictionary import Dictionary
 
-FORMAT_VERSION = 1
-MANIFEST = "corpus.json"
-SPLITS = ("train", "valid", "test", "trusted")
-SPM_MODEL = "sentencepiece.model"
-SCORES = "scores.txt"
-ROWS = "rows.npy"
-TEXT = "text"
-RAW = "raw"
-WORK = ".work"
+if TYPE_CHECKING:
+    from data_prep.store.text import TextStore
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,22 @@ class Split:
 
     def __len__(self) -> int:
         return len(self.source)
+
+
+@dataclass(frozen=True)
+class Monolingual:
+    """Sentences of the target language that have no translation."""
+
+    tokens: IndexedTokens
+    origins: np.ndarray  # (sentences,) the train index of the rejected pair, or -1 for text from --monopref
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+
+def split_names(valid_splits: Iterable[str]) -> list[str]:
+    """The splits of pairs that data with these validation splits may have."""
+    return ["train", *valid_splits, "test", "trusted"]
 
 
 def split_prefix(path: Path, name: str, languages: tuple[str, str], side: SideName) -> Path:
@@ -57,25 +69,34 @@ def open_split(path: Path, name: str, languages: tuple[str, str]) -> Split | Non
     return Split(source, target)
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
-    if not (path / MANIFEST).is_file():
-        if (path / WORK).exists() and (path / TEXT).exists():
-            raise InputError(f"{path} is unfinished. Run the same `nmt-curriculum prepare` command again.")
-        if any(path.glob("train.*.idx")):
-            raise InputError(f"{path} is a fairseq data-bin without bins. Run `nmt-curriculum bin {path}` first.")
-        raise InputError(f"{path} is not prepared data. Give the --destdir of `nmt-curriculum prepare`.")
-    try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        version = manifest["version"]
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path / MANIFEST} is damaged. Copy or prepare the data again.") from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}, not {FORMAT_VERSION}. Prepare it again.")
-    return manifest
+def valid_splits_in(path: Path, languages: tuple[str, str]) -> list[str]:
+    names = (f"valid{number or ''}" for number in count())
+    return list(takewhile(lambda name: open_split(path, name, languages) is not None, names))
+
+
+def open_monolingual(path: Path, manifest: dict[str, Any]) -> Monolingual | None:
+    if not (entry := manifest["monolingual"]) or not entry["origins"]:
+        return None
+    prefix = split_prefix(path, MONO, (manifest["source_lang"], manifest["target_lang"]), "target")
+    return Monolingual(IndexedTokens(prefix), load_array(path / entry["origins"]))
+
+
+def read_rows(path: Path, manifest: dict[str, Any]) -> np.ndarray:
+    """(train pairs,) each pair's input row."""
+    return load_array(path / ROWS) if manifest["chunks"] else np.arange(manifest["input_pairs"])
+
+
+def read_column(path: Path, manifest: dict[str, Any], name: str) -> np.ndarray | None:
+    """(train pairs,) a column's values."""
+    file = manifest["columns"].get(name)
+    return load_array(path / file)[read_rows(path, manifest)] if file else None
 
 
 class Corpus:
-    """Ranks ``0`` to ``scored - 1`` run from cleanest to noisiest. Corpora that are bins of their own follow."""
+    """Ranks ``0`` to ``scored - 1`` run from cleanest to noisiest. Corpora that are bins of their own follow.
+
+    A pair has three numbers: its row in the input, its index in the ``train`` split if it was kept, and its rank.
+    """
 
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
         self.path = path
@@ -90,8 +111,11 @@ class Corpus:
         ]
         self.edges = np.array([0, *(entry.stop for entry in self.bins)], np.int64)
         self.scored = max(entry.stop for entry in self.bins if not entry.whole)
-        self.order = np.asarray(np.load(path / manifest["order"], mmap_mode="r"))
-        self.ranked_scores = np.asarray(np.load(path / manifest["ranked_scores"], mmap_mode="r"))
+        self.order = load_array(path / manifest["order"])
+        self.ranked_scores = load_array(path / manifest["ranked_scores"])
+        self.valid_splits: tuple[str, ...] = tuple(manifest["valid_splits"])
+        self.labels: list[str] = manifest["labels"]  # the names of the codes in the column "labels"
+        self.inputs = [InputFile(**entry) for entry in manifest["inputs"]]
         self._splits: dict[str, Split | None] = {}
 
     @classmethod
@@ -102,7 +126,7 @@ class Corpus:
             if not (path / name).is_file() or (path / name).stat().st_size != size:
                 raise InputError(
                     f"{path / name} is missing or has changed since the bins were cut. Copy or prepare the data "
-                    f"again; for a fairseq data-bin, delete {MANIFEST} and run `nmt-curriculum bin`."
+                    f"again; for a fairseq data-bin, delete {MANIFEST} and scores.txt, and run `nmt-curriculum bin`."
                 )
         return cls(path, manifest)
 
@@ -124,21 +148,70 @@ class Corpus:
     def has_split(self, name: str) -> bool:
         return self._split(name) is not None
 
+    @property
+    def splits(self) -> list[str]:
+        return list(filter(self.has_split, split_names(self.valid_splits)))
+
     def split(self, name: str) -> Split:
         if (split := self._split(name)) is None:
-            raise InputError(f"{self.path} has no split {name!r}. It has {', '.join(filter(self.has_split, SPLITS))}.")
+            raise InputError(f"{self.path} has no split {name!r}. It has {', '.join(self.splits)}.")
         return split
 
     def raw(self, name: str, side: SideName) -> list[str] | None:
-        """The text of ``valid`` or ``test`` as it was given, one line for each sentence of the split."""
+        """The text of a validation or test split as it was given, one line for each sentence of the split."""
         path = self.path / RAW / f"{name}.{self.languages[SIDES.index(side)]}"
         return list(read_lines(path)) if path.exists() else None
 
+    def monolingual(self) -> Monolingual | None:
+        return open_monolingual(self.path, self.manifest)
+
     def input_rows(self) -> np.ndarray:
         """(train pairs,) each pair's position in the input, from 0."""
-        if not self.manifest["chunks"]:
-            return np.arange(len(self.split("train")))
-        return np.asarray(np.load(self.path / ROWS, mmap_mode="r"))
+        return read_rows(self.path, self.manifest)
+
+    def column(self, name: str) -> np.ndarray | None:
+        """(train pairs,) ``kinds`` of noise, ``literalness`` or ``labels``, if the data has them."""
+        return read_column(self.path, self.manifest, name)
+
+    def input_column(self, name: str) -> np.ndarray | None:
+        """(input rows,) the same. A dropped pair's value means nothing."""
+        return load_array(self.path / file) if (file := self.manifest["columns"].get(name)) else None
+
+    def _by_row(self, name: str, missing: np.generic, by_rank: np.ndarray | int) -> np.ndarray:
+        """Format version 1 has no columns, so it knows only the values of the pairs that have a rank."""
+        if (stored := self.input_column(name)) is not None:
+            return stored
+        values = np.full(self.inputs[-1].stop, missing)
+        values[self.input_rows()[self.order]] = by_rank
+        return values
+
+    def reasons(self) -> np.ndarray:
+        """(input rows,) codes from ``data_prep.store.reasons``; 0 for a pair that has a rank."""
+        return self._by_row(REASON, np.uint8(UNRECORDED), KEPT)
+
+    def input_scores(self) -> np.ndarray:
+        """(input rows,) higher is noisier. Dropped pairs have nan, but for those set aside for validation."""
+        return self._by_row("scores", self.ranked_scores.dtype.type("nan"), self.ranked_scores)
+
+    @cached_property
+    def store(self) -> "TextStore":
+        """The text of every input row. For a fairseq data-bin it has no chunks."""
+        from data_prep.store.text import TextStore
+
+        return TextStore(self.path / TEXT, self.manifest["chunks"])
+
+    def origins(self, rows: np.ndarray) -> list[tuple[InputFile, int]]:
+        """For each input row, its input and its line, row or unit there, from 1."""
+        from data_prep.store.text import LINE
+
+        starts = np.array([entry.start for entry in self.inputs])
+        files = np.searchsorted(starts, rows, side="right") - 1
+        lines, by_row, done = rows - starts[files] + 1, np.argsort(rows), 0
+        for chunk, places in self.store.by_chunk(rows[by_row]) if self.store.sizes else ():
+            if LINE in (records := self.store.records(chunk)).schema.names:
+                lines[by_row[done : done + len(places)]] = records[LINE].to_numpy()[places]
+            done += len(places)
+        return [(self.inputs[file], line) for file, line in zip(files.tolist(), lines.tolist(), strict=True)]
 
     def text(self, ranks: Iterable[int] | np.ndarray) -> list[tuple[str, str]]:
         """The pairs at ``ranks`` as they were given. A fairseq data-bin has no such text, so its ids are decoded.
@@ -147,10 +220,7 @@ class Corpus:
         """
         indices = self.order[np.fromiter(ranks, np.int64)]
         if self.manifest["chunks"]:
-            from data_prep.store.text import TextStore
-
-            store = TextStore(self.path / TEXT, self.manifest["chunks"])
-            return list(zip(*store.take(self.input_rows()[indices]), strict=True))
+            return list(zip(*self.store.take(self.input_rows()[indices]), strict=True))
         train, decode = self.split("train"), self.codec.decode
         return [(decode(train.source[index], "source"), decode(train.target[index], "target")) for index in indices]
 

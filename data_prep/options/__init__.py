@@ -5,16 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from annotated_types import Ge
+
 from data_prep.errors import InputError
 from data_prep.options.bins import BinOptions
 from data_prep.options.reading import ReadOptions
 from data_prep.options.scoring import ScorerOptions
-from data_prep.runtime.ranges import at_least
+from data_prep.runtime.checks import Checked, Count, Positive, Seed
+
+FEWEST_VALID_PAIRS = 10
+
+Length = Annotated[int, Ge(2)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class SubwordOptions:
-    vocab_size: Annotated[int | None, "joint subwords to learn (default: 2,000 to 32,000, by corpus size)"] = None
+class SubwordOptions(Checked):
+    vocab_size: Annotated[
+        Annotated[int, Ge(8)] | None, "joint subwords to learn (default: 2,000 to 32,000, by corpus size)"
+    ] = None
     spm_model: Annotated[Path | None, "reuse this SentencePiece model", "--sentencepiece-model"] = None
     srcdict: Annotated[Path | None, "reuse this fairseq source dictionary"] = None
     tgtdict: Annotated[Path | None, "reuse this fairseq target dictionary"] = None
@@ -25,7 +33,7 @@ class SubwordOptions:
     ] = None
 
     def __post_init__(self) -> None:
-        at_least("--vocab-size", self.vocab_size, 8)
+        super().__post_init__()
         if self.vocab_size and (self.spm_model or self.srcdict):
             raise InputError("--vocab-size learns new subwords; --spm-model and --srcdict reuse old ones. Give one.")
         if bool(self.srcdict) != bool(self.tgtdict):
@@ -38,7 +46,7 @@ class SubwordOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutsideScoreOptions:
+class OutsideScoreOptions(Checked):
     scores: Annotated[Path | None, "use these scores: a number for each input pair, or a table of them"] = None
     score_column: Annotated[str | None, "column or JSON key of the score, in --scores or else in the corpus"] = None
     higher_is: Annotated[Literal["noisier", "cleaner"] | None, "what a high outside score means"] = None
@@ -48,6 +56,7 @@ class OutsideScoreOptions:
         return bool(self.scores or self.score_column)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.given and not self.higher_is:
             raise InputError(
                 "Say which way the scores run: --higher-is cleaner (Bicleaner, LaBSE) or --higher-is noisier (losses)."
@@ -61,21 +70,42 @@ class OutsideScoreOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusOptions:
+class LabelOptions(Checked):
+    """The user's own division of the corpus, such as by domain."""
+
+    labels: Annotated[Path | None, "a label, such as a domain, on a line for each pair of --trainpref"] = None
+    label_column: Annotated[str | None, "column or JSON key of --trainpref that holds each pair's label"] = None
+    label_by_file: Annotated[bool, "label each pair with the name of its --trainpref input"] = False
+
+    @property
+    def given(self) -> bool:
+        return bool(self.labels or self.label_column or self.label_by_file)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if sum(map(bool, (self.labels, self.label_column, self.label_by_file))) > 1:
+            raise InputError("Give only one of --labels, --label-column and --label-by-file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusOptions(Checked):
     """What ``prepare`` and ``score`` share."""
 
     source_lang: Annotated[str, "source language code", "-s"]
     target_lang: Annotated[str, "target language code", "-t"]
     trainpref: Annotated[
-        tuple[Path, ...], "the corpus to score: prefixes P of P.SRC and P.TGT, or TSV, CSV, JSONL, Parquet, TMX or zip"
+        tuple[Path, ...], "the corpus to score: prefixes P of P.SRC and P.TGT, or files that hold both sides"
     ]
     trustedpref: Annotated[tuple[Path, ...], "clean pairs that fit the scorer; a few thousand are enough"] = ()
-    validpref: Annotated[Path | None, "validation pairs, to remove from the corpus"] = None
+    validpref: Annotated[tuple[Path, ...], "validation pairs, to remove from the corpus"] = ()
     testpref: Annotated[Path | None, "test pairs; they are removed from the corpus and influence nothing else"] = None
-    max_length: Annotated[int, "drop training pairs with a side of more subwords, counting the end symbol"] = 256
+    max_length: Annotated[Length, "drop training pairs with a side of more subwords, counting the end symbol"] = 256
     keep_duplicates: Annotated[bool, "keep repeats of a pair"] = False
-    workers: Annotated[int | None, "processes (default: OMP_NUM_THREADS, or else every core)"] = None
-    seed: Annotated[int, "seed of the sample that subwords and scorer are fitted on"] = 1
+    allow_mismatch: Annotated[bool, "only warn of text that looks swapped, shifted, copied or unlike the corpus"] = (
+        False
+    )
+    workers: Annotated[Positive | None, "processes (default: OMP_NUM_THREADS, or else every core)"] = None
+    seed: Annotated[Seed, "seed of the sample that subwords and scorer are fitted on"] = 1
     reading: ReadOptions = field(default_factory=ReadOptions)
     subwords: SubwordOptions = field(default_factory=SubwordOptions)
     scoring: ScorerOptions = field(default_factory=ScorerOptions)
@@ -86,6 +116,7 @@ class CorpusOptions:
         return self.source_lang, self.target_lang
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for language in self.languages:
             if not re.fullmatch(r"[\w-]+", language):
                 raise InputError(f"{language!r} is not a language code. Give one such as de or pt_BR, without a dot.")
@@ -93,18 +124,26 @@ class CorpusOptions:
             raise InputError(f"-s and -t are both {self.source_lang}. Give the two sides different codes.")
         if not self.trainpref:
             raise InputError("--trainpref names no corpus.")
-        at_least("--max-length", self.max_length, 2)
-        at_least("--workers", self.workers, 1)
-        at_least("--seed", self.seed, 0)
         self.outside_scores.check_alone(self.scoring)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PrepareOptions(CorpusOptions):
-    validpref: Annotated[Path, "validation pairs, which give the reward and pick the checkpoint"] = field()
+    validpref: Annotated[
+        tuple[Path, ...], "validation pairs, for the reward and the best checkpoint; several become valid, valid1, ..."
+    ] = ()
+    valid_size: Annotated[Count | None, "without --validpref, the pairs to hold out (default: up to 1,000)"] = None
     destdir: Annotated[Path, "directory to write"]
     wholepref: Annotated[tuple[Path, ...], "corpora that each become one more bin, such as back-translated text"] = ()
     binning: BinOptions = field(default_factory=BinOptions)
+    labelling: LabelOptions = field(default_factory=LabelOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.validpref and self.valid_size is not None:
+            raise InputError("--valid-size holds validation pairs out, and --validpref gives them. Give one.")
+        if self.valid_size and self.valid_size < FEWEST_VALID_PAIRS:
+            raise InputError(f"--valid-size must be 0, or at least {FEWEST_VALID_PAIRS}, not {self.valid_size}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +152,7 @@ class ScoreOptions(CorpusOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataBinOptions:
+class DataBinOptions(Checked):
     """What a directory from fairseq-preprocess does not say about itself."""
 
     source_lang: Annotated[str | None, "source language code (default: from the file names)", "-s"] = None
@@ -127,16 +166,14 @@ class DataBinOptions:
     validpref: Annotated[Path | None, "raw text of its validation split, for a true BLEU"] = None
     testpref: Annotated[Path | None, "raw text of its test split, for a true BLEU"] = None
     trustedpref: Annotated[tuple[Path, ...], "clean pairs that fit the scorer, without subword marks"] = ()
-    max_length: Annotated[int, "leave out training pairs with a side of more symbols, counting the end symbol"] = 1024
-    workers: Annotated[int | None, "processes (default: OMP_NUM_THREADS, or else every core)"] = None
-
-    def __post_init__(self) -> None:
-        at_least("--max-length", self.max_length, 2)
-        at_least("--workers", self.workers, 1)
+    max_length: Annotated[Length, "leave out training pairs with a side of more symbols, counting the end symbol"] = (
+        1024
+    )
+    workers: Annotated[Positive | None, "processes (default: OMP_NUM_THREADS, or else every core)"] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class RebinOptions:
+class RebinOptions(Checked):
     data: Annotated[Path, "a directory from prepare or from fairseq-preprocess", "DATA"]
     binning: BinOptions = field(default_factory=BinOptions)
     outside_scores: OutsideScoreOptions = field(default_factory=OutsideScoreOptions)
@@ -145,6 +182,7 @@ class RebinOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.outside_scores.check_alone(self.scoring)
         if self.outside_scores.given and not self.outside_scores.scores:
             raise InputError("--score-column needs --scores FILE here: the table that holds the column.")

@@ -1,6 +1,7 @@
 """The second pass: fit on a sample, then encode and score chunk by chunk. Finished chunks survive a stop."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,20 +9,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from tqdm import tqdm
 
 from data_prep.errors import InputError
 from data_prep.formats.pairs import Block
 from data_prep.options import CorpusOptions
-from data_prep.pipeline import dropping
 from data_prep.pipeline.staging import Staged
 from data_prep.runtime.atomic import atomic_path
 from data_prep.runtime.workers import available_cores, share_out
 from data_prep.scoring.base import SAMPLE_PAIRS, Fitter, Scorer
+from data_prep.scoring.columns import SCORE, assess
 from data_prep.scoring.fitting import fit_scorer
 from data_prep.scoring.pairs import Pairs, Side
 from data_prep.store.indexed import token_dtype
+from data_prep.store.reasons import EMPTY, KEPT, TOO_LONG
 from data_prep.store.text import TextStore
 from data_prep.vocabulary import subwords
 from data_prep.vocabulary.codec import SIDES, Codec, join_subwords
@@ -30,7 +31,7 @@ from data_prep.vocabulary.segmenter import Segmenter
 logger = logging.getLogger(__name__)
 
 _SCORED_PER_WORKER, _ENCODED_PER_WORKER = 30_000, 100_000  # on fewer pairs, a process does not earn its start-up
-_CHARACTERS_PER_SUBWORD = 64  # no real text has more, so a longer line is dropped without being encoded
+_COLUMN = "column:"
 
 Segmented = list[tuple[np.ndarray, np.ndarray]]  # for each side, flat ids and lengths
 
@@ -43,15 +44,12 @@ class Encoder:
 
     def segment(self, text: pa.RecordBatch, reasons: np.ndarray) -> tuple[pa.RecordBatch, Segmented]:
         """The pairs that stay, and their pieces. Marks in ``reasons`` those whose length rules them out."""
-        for column in text.columns:
-            too_long = pc.utf8_length(column).to_numpy() > _CHARACTERS_PER_SUBWORD * self.max_length
-            dropping.mark(reasons, too_long, dropping.TOO_LONG)
-        rows = np.flatnonzero(reasons == dropping.KEPT)
+        rows = np.flatnonzero(reasons == KEPT)
         sides = [self.codec.segmenter(column) for column in text.take(rows).columns]
         (_, source), (_, target) = sides
-        reasons[rows[np.maximum(source, target) + 1 > self.max_length]] = dropping.TOO_LONG
-        reasons[rows[np.minimum(source, target) == 0]] = dropping.EMPTY
-        stay = reasons[rows] == dropping.KEPT
+        reasons[rows[np.maximum(source, target) + 1 > self.max_length]] = TOO_LONG
+        reasons[rows[np.minimum(source, target) == 0]] = EMPTY
+        stay = reasons[rows] == KEPT
         return text.take(rows[stay]), [(ids[np.repeat(stay, lengths)], lengths[stay]) for ids, lengths in sides]
 
     def segment_block(self, block: Block) -> tuple[pa.RecordBatch, Segmented]:
@@ -80,11 +78,12 @@ class ChunkTask:
 
     def __call__(self, chunk: int, reasons: np.ndarray) -> dict[str, np.ndarray]:
         text, segmented = self.encoder.segment(self.store.read(chunk), reasons)
-        result = {"reasons": reasons, "scores": np.full(len(reasons), np.nan, np.float32)}
+        result = {"reasons": reasons}
         if self.scorer and len(text):
-            result["scores"][reasons == dropping.KEPT] = self.scorer.score(self.encoder.for_scorer(text, segmented))
-            if not np.isfinite(result["scores"][reasons == dropping.KEPT]).all():
+            columns = assess(self.scorer, self.encoder.for_scorer(text, segmented))
+            if not np.isfinite(columns[SCORE]).all():
                 raise FloatingPointError("the scorer gave a score that is not finite")
+            result |= {_COLUMN + name: values for name, values in columns.items() if self.keep_ids or name == SCORE}
         if self.keep_ids:
             codec = self.encoder.codec
             for side, pieces in zip(SIDES, segmented, strict=True):
@@ -99,7 +98,7 @@ def make_encoder(staged: Staged, trusted: Block, options: CorpusOptions) -> Enco
     codec, chosen = subwords.given_codec(options.subwords), options.subwords
     if codec and (codec.model or options.outside_scores.given):
         return Encoder(codec, options.max_length)
-    pairs = int(np.count_nonzero(staged.reasons == dropping.KEPT))
+    pairs = int(np.count_nonzero(staged.reasons == KEPT))
     count = subwords.sample_size(chosen.vocab_size or subwords.default_size(pairs))
     sample = staged.sample(count, options.seed)
     some_trusted = np.random.default_rng(options.seed).permutation(len(trusted.source))[:count].tolist()
@@ -143,6 +142,20 @@ class Results:
     def joined(self, name: str) -> np.ndarray:
         return np.concatenate([array for (array,) in self.each(name)])
 
+    def columns(self, kept: np.ndarray) -> dict[str, np.ndarray]:
+        """What the scorer said, by input row. The rows that were not ``kept`` get nan, or 0 for a code."""
+        parts = defaultdict(list)
+        for chunk in range(self.chunks):
+            with np.load(self.path(chunk)) as saved:
+                for name in saved.files:
+                    if name.startswith(_COLUMN):
+                        parts[name.removeprefix(_COLUMN)].append(saved[name])
+        columns = {}
+        for name, values in parts.items():
+            columns[name] = np.full(len(kept), np.nan if values[0].dtype.kind == "f" else 0, values[0].dtype)
+            columns[name][kept] = np.concatenate(values)
+        return columns
+
 
 def run_chunks(staged: Staged, task: ChunkTask, folder: Path, workers: int | None) -> Results:
     sizes, bounds = staged.store.sizes, staged.store.bounds
@@ -152,6 +165,8 @@ def run_chunks(staged: Staged, task: ChunkTask, folder: Path, workers: int | Non
     if len(waiting) < len(sizes):
         logger.info(f"Resuming: {len(sizes) - len(waiting)} of {len(sizes)} chunks are finished")
     worthwhile = pairs // (_SCORED_PER_WORKER if task.scorer else _ENCODED_PER_WORKER)
+    if getattr(task.scorer, "threaded", False):  # it fills the device by itself, so one copy is enough
+        workers = 1
     calls = ((chunk, staged.reasons[bounds[chunk] : bounds[chunk + 1]].copy()) for chunk in waiting)
 
     def save(result: dict[str, Any], chunk: int, _: np.ndarray) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from data_prep.corpus import Split, open_split
+from data_prep.checks.overlap import SentenceSet, checksums
+from data_prep.corpus import Split, open_split, valid_splits_in
 from data_prep.errors import InputError
 from data_prep.formats.files import locate
 from data_prep.formats.pairs import Block, read_whole
@@ -19,6 +20,7 @@ from data_prep.pipeline import dropping
 from data_prep.pipeline.scored import score
 from data_prep.scoring.base import Fitter
 from data_prep.store.indexed import IndexedTokens
+from data_prep.store.reasons import EMPTY, HELD_OUT, KEPT, TOO_LONG
 from data_prep.vocabulary.codec import SIDES, Codec
 from data_prep.vocabulary.dictionary import Dictionary
 
@@ -56,9 +58,9 @@ def suggested_rule(dictionary: Dictionary) -> str:
 
 
 def _checksums(side: IndexedTokens, dictionary: Dictionary) -> np.ndarray:
-    """A number for each sentence that equal sentences share."""
-    values = np.random.default_rng(0).integers(2**63, size=len(dictionary), dtype=np.uint64)
-    sums = [np.empty(0, np.uint64)]
+    """Each sentence's checksum, as ``overlap.checksums`` gives it for the symbols' text."""
+    values = checksums(dictionary.symbols)
+    sums = [np.empty(0, np.uint32)]
     for first in range(0, len(side), _SENTENCES_AT_ONCE):
         starts = side.starts[first : first + _SENTENCES_AT_ONCE]
         tokens = side.tokens[starts[0] : starts[-1] + side.sizes[first + len(starts) - 1]]
@@ -66,31 +68,31 @@ def _checksums(side: IndexedTokens, dictionary: Dictionary) -> np.ndarray:
             raise InputError(
                 f"{side.prefix}.bin has ids beyond its dictionary's {len(dictionary):,}. They do not match."
             )
-        sums.append(np.add.reduceat(values.take(tokens), starts - starts[0]))
+        sums.append(np.add.reduceat(values.take(tokens), starts - starts[0], dtype=np.uint32))
     return np.concatenate(sums)
 
 
 def _held_out(path: Path, languages: tuple[str, str]) -> dict[str, Split]:
-    return {name: split for name in ("valid", "test") if (split := open_split(path, name, languages))}
+    return {
+        name: split
+        for name in (*valid_splits_in(path, languages), "test")
+        if (split := open_split(path, name, languages))
+    }
 
 
 def screen_ids(path: Path, languages: tuple[str, str], train: Split, codec: Codec, max_length: int) -> np.ndarray:
     """A code from `dropping` for each training pair. Repeats stay, since a data-bin may be oversampled on purpose."""
-
-    def checksums(split: Split) -> np.ndarray:
-        return _checksums(split.source, codec.source) * np.uint64(3) + _checksums(split.target, codec.target)
-
-    def pair(split: Split, index: int) -> tuple[bytes, bytes]:
-        return split.source[index].astype(np.int64).tobytes(), split.target[index].astype(np.int64).tobytes()
-
     reasons = np.zeros(len(train), np.uint8)
-    dropping.mark(reasons, np.minimum(train.source.sizes, train.target.sizes) <= 1, dropping.EMPTY)
-    dropping.mark(reasons, np.maximum(train.source.sizes, train.target.sizes) > max_length, dropping.TOO_LONG)
-    train_sums = checksums(train)
+    dropping.mark(reasons, np.minimum(train.source.sizes, train.target.sizes) <= 1, EMPTY)
+    dropping.mark(reasons, np.maximum(train.source.sizes, train.target.sizes) > max_length, TOO_LONG)
+    sums = _checksums(train.source, codec.source)
+    _checksums(train.target, codec.target)  # for its check of the ids
     for split in _held_out(path, languages).values():
-        pairs = {pair(split, index) for index in range(len(split))}
-        suspects = np.flatnonzero(np.isin(train_sums, checksums(split)) & (reasons == dropping.KEPT))
-        reasons[[index for index in suspects.tolist() if pair(train, index) in pairs]] = dropping.HELD_OUT
+        known = np.isin(sums, _checksums(split.source, codec.source))
+        suspects = np.flatnonzero(known & (reasons == KEPT))
+        sources = SentenceSet(codec.decode(split.source[index], "source") for index in range(len(split)))
+        found = sources.holds([codec.decode(train.source[index], "source") for index in suspects])
+        reasons[suspects[found]] = HELD_OUT
     return reasons
 
 
@@ -139,7 +141,7 @@ def score_decoded(
         target_lang=languages[1],
         trainpref=(written("train", decoded(train)),),
         trustedpref=(written("trusted", (trusted.source, trusted.target)),) if given else (),
-        validpref=held_out.get("valid"),
+        validpref=tuple(prefix for name, prefix in held_out.items() if name != "test"),
         testpref=held_out.get("test"),
         max_length=4 * options.fairseq_data.max_length,  # the scorer's own subwords may be shorter
         keep_duplicates=True,

@@ -5,21 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-REASONS = (
-    "kept",
-    "with an empty side",
-    "with the wrong fields",
-    "also in the validation or test text",
-    "repeated",
-    "too long",
-    "without a score",
-)
-KEPT, EMPTY, MALFORMED, HELD_OUT, REPEATED, TOO_LONG, UNSCORED = range(len(REASONS))
+from data_prep.checks.overlap import SentenceSet
+from data_prep.formats.pairs import Block
+from data_prep.store.reasons import EMPTY, HELD_OUT, KEPT, MALFORMED, REASONS, REPEATED, TOO_LONG
+
+_CHARACTERS_PER_SUBWORD = 64  # no real text has more, so a longer line is dropped without being encoded
 _SORTED_AT_ONCE = 8_000_000
 
 
 def hash_pairs(source: Sequence[str], target: Sequence[str]) -> np.ndarray:
-    """64-bit hashes that ignore spacing, so that a tokenised copy of a test pair is found too."""
+    """64-bit hashes that ignore spacing."""
     hashes = [
         xxh3_64_intdigest(f"{left}\n{right}".encode().translate(None, b" \t\r"))
         for left, right in zip(source, target, strict=True)
@@ -30,6 +25,17 @@ def hash_pairs(source: Sequence[str], target: Sequence[str]) -> np.ndarray:
 def mark(reasons: np.ndarray, found: np.ndarray, reason: int) -> None:
     """A pair keeps the first reason that it is given."""
     reasons[found & (reasons == KEPT)] = reason
+
+
+def screen(block: Block, held_out: SentenceSet, max_length: int) -> tuple[np.ndarray, int]:
+    """The reason that each pair gives by itself to be dropped, and the characters of the pairs that give none."""
+    reasons, sides = np.zeros(len(block.source), np.uint8), (block.source, block.target)
+    reasons[block.malformed] = MALFORMED
+    sizes = np.array([np.fromiter(map(len, map(str.strip, side)), np.int64, len(side)) for side in sides])
+    mark(reasons, sizes.min(0) == 0, EMPTY)
+    mark(reasons, held_out.holds(block.source), HELD_OUT)
+    mark(reasons, sizes.max(0) > _CHARACTERS_PER_SUBWORD * max_length, TOO_LONG)
+    return reasons, int(sizes[:, reasons == KEPT].sum())
 
 
 def mark_repeats(reasons: np.ndarray, hashes: np.ndarray, preferred_from: int) -> None:

@@ -12,12 +12,13 @@ import pyarrow as pa
 from xopen import xopen
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from data_prep.corpus import FORMAT_VERSION, MANIFEST, RAW, SPLITS, SPM_MODEL, Corpus, split_prefix
+from data_prep.corpus import Corpus, split_names, split_prefix, valid_splits_in
 from data_prep.options.bins import BinOptions
 from data_prep.pipeline.binning import cut, describe_bin, rank
 from data_prep.pipeline.settings import digest
-from data_prep.runtime.atomic import atomic_path, write_json
+from data_prep.runtime.atomic import atomic_path
 from data_prep.store.bins import Bin
+from data_prep.store.manifest import FORMAT, MANIFEST, MONO, RAW, SPM_MODEL
 from data_prep.vocabulary.codec import SIDES, Codec
 
 _LINES_AT_ONCE = 1_000_000
@@ -77,12 +78,15 @@ class Ranking:
 
 def describe_data(path: Path, languages: tuple[str, str], codec: Codec) -> dict[str, Any]:
     """The part of the manifest that binning again leaves alone."""
-    prefixes = [split_prefix(path, split, languages, side) for split in SPLITS for side in SIDES]
+    valid_splits = valid_splits_in(path, languages)
+    splits = [*split_names(valid_splits), MONO]
+    prefixes = [split_prefix(path, split, languages, side) for split in splits for side in SIDES]
     encoded = [file for prefix in prefixes for end in ("bin", "idx") if (file := Path(f"{prefix}.{end}")).exists()]
     encoded += [path / f"dict.{language}.txt" for language in languages]
-    others = sorted((path / RAW).glob("*")) + ([path / SPM_MODEL] if codec.model else [])
+    raw = [file for split in splits for code in languages if (file := path / RAW / f"{split}.{code}").exists()]
+    others = raw + ([path / SPM_MODEL] if codec.model else [])
     return {
-        "version": FORMAT_VERSION,
+        "valid_splits": valid_splits,
         "source_lang": languages[0],
         "target_lang": languages[1],
         "sentencepiece": bool(codec.model),
@@ -107,8 +111,5 @@ def commit(path: Path, manifest: dict[str, Any], ranking: Ranking) -> Corpus:
         {**asdict(entry), **({"mean_score": None} if math.isnan(entry.mean_score) else {})} for entry in ranking.bins
     ]
     update = {"calibrated": ranking.calibrated, "negated": ranking.negated, "bins": bins, **names}
-    write_json(path / MANIFEST, {**manifest, **update, "fingerprint": xxh3_64_hexdigest(repr(identity).encode())})
-    for key in arrays:
-        if manifest.get(key, names[key]) != names[key]:
-            (path / Path(manifest[key]).name).unlink(missing_ok=True)
+    FORMAT.write(path / MANIFEST, {**manifest, **update, "fingerprint": xxh3_64_hexdigest(repr(identity).encode())})
     return Corpus.open(path)

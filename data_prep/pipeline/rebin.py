@@ -4,7 +4,7 @@ import filecmp
 import logging
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from data_prep.corpus import MANIFEST, SCORES, SPM_MODEL, TEXT, WORK, Corpus, open_split, read_manifest
+from data_prep.corpus import Corpus, open_split
 from data_prep.errors import InputError
 from data_prep.formats.files import locate
 from data_prep.formats.scores import as_noise, read_scores
@@ -23,7 +23,23 @@ from data_prep.pipeline.ranking import Ranking, commit, describe_data, write_sco
 from data_prep.pipeline.scored import work_folder
 from data_prep.pipeline.settings import digest
 from data_prep.pipeline.splits import write_raw
+from data_prep.runtime.outputs import check_directory
 from data_prep.scoring.base import Fitter, chosen_scorers
+from data_prep.scoring.columns import SCORE
+from data_prep.store.arrays import remove_replaced, save_array
+from data_prep.store.manifest import (
+    MANIFEST,
+    RAW,
+    REASON,
+    SCORES,
+    SPM_MODEL,
+    TEXT,
+    WORK,
+    first_entries,
+    read_manifest,
+    undivided_inputs,
+)
+from data_prep.store.reasons import HELD_FOR_VALIDATION, KEPT, REASONS, UNSCORED
 from data_prep.vocabulary.codec import Codec
 from data_prep.vocabulary.dictionary import Dictionary
 from data_prep.vocabulary.segmenter import Segmenter
@@ -36,7 +52,7 @@ logger = logging.getLogger(__name__)
 class _Change:
     manifest: dict[str, Any]
     ranking: Ranking
-    input_scores: np.ndarray | None = None  # for scores.txt, if they are new
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # new scores and reasons, by input row
 
 
 def _outside_scores(options: RebinOptions, pairs: int) -> np.ndarray:
@@ -55,18 +71,21 @@ def _change_prepared(corpus: Corpus, options: RebinOptions) -> _Change:
         return _Change(corpus.manifest, Ranking.of(corpus).with_bins(options.binning))
     manifest = corpus.manifest
     given = _outside_scores(options, manifest["input_pairs"])
-    rows = corpus.input_rows()
-    scored_rows = rows[: np.searchsorted(rows, len(given))]
-    by_index, by_row = np.full(len(rows), np.nan), np.full(len(given), np.nan)
-    by_index[: len(scored_rows)] = by_row[scored_rows] = given[scored_rows]
+    rows, reasons = corpus.input_rows(), corpus.reasons().copy()
+    reasons[rows] = KEPT
+    scores = np.append(given, np.full(len(reasons) - len(given), np.nan))
+    dropping.mark(reasons[: len(given)], np.isnan(given), UNSCORED)
+    scores[~np.isin(reasons, (KEPT, HELD_FOR_VALIDATION))] = np.nan
     wholes = [(entry.name, entry.stop - entry.start) for entry in corpus.bins if entry.whole]
     ranking = Ranking.from_scores(
-        by_index, wholes, options.binning, False, options.outside_scores.higher_is == "cleaner"
+        scores[rows], wholes, options.binning, False, options.outside_scores.higher_is == "cleaner"
     )
     dropped = {**manifest["dropped"]}
-    unscored = dropped.pop(dropping.REASONS[dropping.UNSCORED], 0) + len(corpus.order) - len(ranking.order)
-    dropped.update({dropping.REASONS[dropping.UNSCORED]: unscored} if unscored else {})
-    return _Change({**manifest, "scorer": "outside scores", "dropped": dropped}, ranking, by_row)
+    unscored = dropped.pop(REASONS[UNSCORED], 0) + len(corpus.order) - len(ranking.order)
+    dropped.update({REASONS[UNSCORED]: unscored} if unscored else {})
+    return _Change(
+        {**manifest, "scorer": "outside scores", "dropped": dropped}, ranking, {SCORE: scores, REASON: reasons}
+    )
 
 
 def _data_bin_codec(path: Path, languages: tuple[str, str], given: DataBinOptions, old: Corpus | None) -> Codec:
@@ -97,6 +116,8 @@ def _change_data_bin(
         raise InputError(f"{path} has no training pairs for {'-'.join(languages)}. Both sides are needed.")
     codec = _data_bin_codec(path, languages, given, old)
     references = data_bin.read_references(path, languages, options)
+    written = [f"{RAW}/{split}.{language}" for split in references for language in languages]
+    check_directory(path, set(written) - old.manifest["files"].keys() if old else [*written, SCORES])
     trusted = [file for name in given.trustedpref for file in locate(name, languages, options.reading.format).files]
     settings = {
         "--trustedpref": digest(trusted) if trusted else "",
@@ -113,10 +134,10 @@ def _change_data_bin(
         else:
             folder = path / WORK / xxh3_64_hexdigest(repr((settings, codec.post_process)).encode())
             scores, calibrated = data_bin.score_decoded((path, languages, train), codec, options, folder, extra_scorers)
-        dropping.mark(reasons, np.isnan(scores), dropping.UNSCORED)
-        scores[reasons != dropping.KEPT] = np.nan
+        dropping.mark(reasons, np.isnan(scores), UNSCORED)
+        scores[reasons != KEPT] = np.nan
         manifest = {
-            **(old.manifest if old else {}),
+            **(old.manifest if old else first_entries()),
             "settings": settings,
             "scorer": "outside scores" if options.outside_scores.given else options.scoring.scorer,
             "input_pairs": len(train),
@@ -124,9 +145,11 @@ def _change_data_bin(
             "dropped": dropping.count_dropped(reasons),
             "trusted_dropped": {},
             "chunks": [],
+            "inputs": undivided_inputs(len(train)),
         }
         negated = options.outside_scores.higher_is == "cleaner"
-        change = _Change(manifest, Ranking.from_scores(scores, [], options.binning, calibrated, negated), scores)
+        ranking = Ranking.from_scores(scores, [], options.binning, calibrated, negated)
+        change = _Change(manifest, ranking, {SCORE: scores, REASON: reasons})
     if codec.model and not (path / SPM_MODEL).exists():
         (path / SPM_MODEL).write_bytes(codec.model)
     for split, block in references.items():
@@ -145,6 +168,18 @@ def _replace_scores(path: Path, scores: np.ndarray) -> None:
     new.replace(path / SCORES)
 
 
+def _rewrite(path: Path, options: RebinOptions, extra_scorers: Mapping[str, Fitter] | None) -> None:
+    old = Corpus.open(path) if (path / MANIFEST).exists() else None
+    if old and old.manifest["chunks"]:
+        change = _change_prepared(old, options)
+    else:
+        change = _change_data_bin(path, old, options, extra_scorers)
+    if change.columns:
+        _replace_scores(path, change.columns[SCORE][: change.manifest["input_pairs"]])
+    columns = {name: save_array(path, name, values) for name, values in change.columns.items()}
+    commit(path, {**change.manifest, "columns": change.manifest["columns"] | columns}, change.ranking)
+
+
 def rebin(options: RebinOptions, extra_scorers: Mapping[str, Fitter] | None = None) -> Corpus:
     """Rewrite the order and bins of prepared data, or add them to a fairseq data-bin."""
     path = Path(options.data)
@@ -154,14 +189,10 @@ def rebin(options: RebinOptions, extra_scorers: Mapping[str, Fitter] | None = No
     ):
         read_manifest(path)  # it explains what the directory is instead
     with work_folder(path / WORK):
-        old = Corpus.open(path) if (path / MANIFEST).exists() else None
-        if old and old.manifest["chunks"]:
-            change = _change_prepared(old, options)
-        else:
-            change = _change_data_bin(path, old, options, extra_scorers)
-        if change.input_scores is not None:
-            _replace_scores(path, change.input_scores)
-        corpus = commit(path, change.manifest, change.ranking)
-    if old and old.manifest == corpus.manifest:
+        old = read_manifest(path) if (path / MANIFEST).exists() else {}
+        _rewrite(path, options, extra_scorers)  # once it returns, the old arrays are mapped no more
+        corpus = Corpus.open(path)
+        remove_replaced(path, old, corpus.manifest)
+    if old == corpus.manifest:
         logger.info(f"{path} already has these bins; nothing was changed")
     return corpus

@@ -5,51 +5,42 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from xxhash import xxh3_64
-
 from data_prep.errors import InputError
 from data_prep.formats.files import locate
+from data_prep.formats.pipes import is_readable, rereadable
 from data_prep.options import CorpusOptions
+from data_prep.runtime import outputs, records
+from data_prep.runtime.checks import flag_of
+from data_prep.runtime.flags import every_option, to_flat
 
-_WITHOUT_EFFECT = ("destdir", "out", "workers")
+_WITHOUT_EFFECT = ("destdir", "out", "workers", "allow_mismatch")
 
 
 def digest(paths: Iterable[Path]) -> str:
-    hasher = xxh3_64()
-    for path in paths:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file. Check the path; a pipe must be saved to a file first.")
-        with path.open("rb") as stream:
-            while data := stream.read(1 << 22):
-                hasher.update(data)
-    return hasher.hexdigest()
+    """Of inputs, which may be pipes."""
+    paths = list(paths)
+    if missing := [path for path in paths if not is_readable(path)]:
+        raise InputError(f"{missing[0]} is not a file. Check the path.")
+    return outputs.digest(map(rereadable, paths))
+
+
+def _shown(name: str, value: Any, options: CorpusOptions) -> str:
+    if isinstance(value, tuple):
+        return " ".join(_shown(name, item, options) for item in value)
+    if isinstance(value, Path):
+        files = locate(value, options.languages, options.reading.format).files if name.endswith("pref") else [value]
+        return f"{value.name} (content {digest(files)})"
+    return "" if value is None or value is dataclasses.MISSING else str(value)
 
 
 def settings_of(options: CorpusOptions) -> dict[str, str]:
     """Each flag's value. Files stand as their name and a digest, so they may move but not change."""
-
-    def shown(flag: str, value: Any) -> str:
-        if isinstance(value, tuple | list):
-            return " ".join(shown(flag, item) for item in value)
-        if value and flag.endswith("pref"):
-            return (
-                f"{Path(value).name} (content {digest(locate(value, options.languages, options.reading.format).files)})"
-            )
-        if isinstance(value, Path):
-            return f"{value.name} (content {digest([value])})"
-        return "" if value is None else str(value)
-
-    flat: dict[str, Any] = {}
-    for name, value in dataclasses.asdict(options).items():
-        flat.update(value if isinstance(value, dict) else {name: value})
-    return {f"--{name.replace('_', '-')}": shown(name, flat[name]) for name in flat if name not in _WITHOUT_EFFECT}
+    flat = to_flat(options)
+    return {flag_of(name): _shown(name, flat[name], options) for name in flat if name not in _WITHOUT_EFFECT}
 
 
-def require_same(old: dict[str, str], new: dict[str, str], place: Path, remedy: str) -> None:
-    changes = [
-        f"{flag} was {old.get(flag) or 'unset'} and is now {value or 'unset'}"
-        for flag, value in new.items()
-        if old.get(flag, "") != value
-    ]
-    if changes:
-        raise InputError(f"{place} was made with other settings: {'; '.join(changes)}. {remedy}")
+def require_same(old: dict[str, str], new: dict[str, str], options: CorpusOptions, place: Path, remedy: str) -> None:
+    """A flag that is younger than the ``old`` settings had its default there."""
+    known = (option for _, option in every_option(type(options)))
+    defaults = {flag_of(option.name): _shown(option.name, option.default, options) for option in known}
+    records.require_same({flag: old.get(flag, defaults.get(flag)) for flag in new}, new, place, remedy)

@@ -1,17 +1,19 @@
 """Writes the encoded splits and the raw text of the held-out ones."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from data_prep.corpus import RAW, SPM_MODEL, split_prefix
+from data_prep.corpus import split_prefix
 from data_prep.formats.pairs import Block
 from data_prep.options import PrepareOptions
-from data_prep.pipeline import dropping
 from data_prep.pipeline.scored import Scored
 from data_prep.runtime.atomic import write_text
 from data_prep.store.indexed import write_indexed
+from data_prep.store.manifest import RAW, SPM_MODEL
+from data_prep.store.reasons import KEPT, REASONS, TOO_LONG
 from data_prep.vocabulary.codec import SIDES, Codec, join_subwords
 from data_prep.vocabulary.dictionary import UNK
 
@@ -47,6 +49,14 @@ def _write_held_out(path: Path, split: str, block: Block, codec: Codec, options:
             )
 
 
+def _train_ids(scored: Scored, side: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each chunk's ids and sizes, less the pairs that were set aside after it was encoded."""
+    final = np.split(scored.reasons, scored.staged.store.bounds[1:-1])
+    for now, (then, tokens, sizes) in zip(final, scored.results.each("reasons", side, f"{side}_sizes"), strict=True):
+        stay = now[then == KEPT] == KEPT
+        yield (tokens, sizes) if stay.all() else (tokens[np.repeat(stay, sizes)], sizes[stay])
+
+
 def write_splits(path: Path, scored: Scored, options: PrepareOptions) -> None:
     codec = scored.encoder.codec
     if codec.model:
@@ -55,12 +65,12 @@ def write_splits(path: Path, scored: Scored, options: PrepareOptions) -> None:
     for side, language, pieces in zip(SIDES, options.languages, trusted, strict=True):
         dictionary = codec.dictionary(side)
         dictionary.save(path / f"dict.{language}.txt")
-        train = ((tokens, sizes) for tokens, sizes in scored.results.each(side, f"{side}_sizes"))
-        write_indexed(split_prefix(path, "train", options.languages, side), train, len(dictionary))
+        write_indexed(split_prefix(path, "train", options.languages, side), _train_ids(scored, side), len(dictionary))
         if len(pieces[1]):
             prefix = split_prefix(path, "trusted", options.languages, side)
             write_indexed(prefix, [codec.finish(*pieces, side)], len(dictionary))
     if too_long := len(scored.trusted.source) - len(trusted[0][1]):
-        scored.trusted_dropped[dropping.REASONS[dropping.TOO_LONG]] = too_long
+        reason = REASONS[TOO_LONG]
+        scored.trusted_dropped[reason] = scored.trusted_dropped.get(reason, 0) + too_long
     for split, block in scored.held_out.items():
         _write_held_out(path, split, block, codec, options)

@@ -54,6 +54,12 @@ class IndexedTokens:
         start = self._offsets[index] // self.tokens.itemsize
         return self.tokens[start : start + self.sizes[index]]
 
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The flat ids and the sizes of these sentences, read from the file so that they do not stay in memory."""
+        sizes = self.sizes[start:stop]
+        offset = int(self._offsets[start]) if len(sizes) else 0
+        return np.fromfile(f"{self.prefix}.bin", self.tokens.dtype, sizes.sum(dtype=np.int64), offset=offset), sizes
+
     def __reduce__(self) -> tuple[type, tuple[Path | str]]:
         """A copy maps the same files instead of reading them into memory."""
         return type(self), (self.prefix,)

@@ -51,7 +51,7 @@ def demo(
             target_lang="en",
             trainpref=(text / "train",),
             trustedpref=(text / "trusted",),
-            validpref=text / "valid",
+            validpref=(text / "valid",),
             testpref=text / "test",
             destdir=out / "data",
             subwords=SubwordOptions(vocab_size=vocabulary),

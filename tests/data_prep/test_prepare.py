@@ -62,7 +62,8 @@ def test_dropped_pairs_are_counted_and_marked_nan(files, write, pairs, run, smal
 def test_the_length_limit_counts_the_end_symbol_and_spares_held_out_text(write, run, caplog):
     write("train", [(" ".join("a" * words), "b") for words in range(1, 12)])
     write("valid", [("a " * 30, "b"), ("", "")])
-    run("prepare -s de -t en --trainpref train --validpref valid --destdir data --scorer length --max-length 9")
+    line = "prepare -s de -t en --trainpref train --validpref valid --destdir data --scorer length --max-length 9"
+    run(f"{line} --allow-mismatch")
     corpus = Corpus.open("data")
     assert corpus.split("train").source.sizes.tolist() == list(range(2, 10))
     assert corpus.split("valid").source.sizes.tolist() == [31, 1] and not corpus.has_split("test")
@@ -72,9 +73,9 @@ def test_the_length_limit_counts_the_end_symbol_and_spares_held_out_text(write, 
 def test_odd_characters_keep_the_sides_aligned_and_leave_exports(files, write, pairs, run):
     odd = [(f"a{mark}b {number}", f"c {number}") for number, mark in enumerate("\r\u2028\u2029\x85\f\v\t\x1b")]
     write("train", odd + pairs[:112])
-    write("valid", [(de, f"{en}!") for de, en in odd])
+    write("valid", [(f"c{de}", en) for de, en in odd] + pairs[120:122])
     assert "\x1b" not in run(f"{BY_NUMBER} --bins 120")
-    assert everything() == odd + pairs[:112] and len(Corpus.open("data").raw("valid", "source")) == len(odd)
+    assert everything() == odd + pairs[:112] and len(Corpus.open("data").raw("valid", "source")) == 10
     assert export_text(Path("data"), Path("out.tsv"), 0.1) == (12, [Path("out.tsv")])
     rows = [line.split("\t") for line in Path("out.tsv").read_bytes().decode().split("\n")[:-1]]
     assert [tuple(row) for row in rows] == [
@@ -215,7 +216,7 @@ def test_score_writes_what_prepare_would(files, write, pairs, run, refused):
     line = f"score {INPUTS} --scorer rarity --out"
     assert "1 with an empty side, 1 also in" in run(f"{line} rarity.txt")
     run(f"{PREPARE} --scorer rarity")
-    assert Path("rarity.txt").read_bytes() == Path("data/scores.txt").read_bytes() and not list(Path().glob(".*"))
+    assert Path("rarity.txt").read_bytes() == Path("data/scores.txt").read_bytes() and not list(Path().glob(".*work"))
     assert "already finished" in run(f"{line} rarity.txt")
     assert "--seed was 1" in refused(f"{line} rarity.txt --seed 2")
     assert "train.de exists already" in refused(f"{line} train.de")

@@ -128,3 +128,25 @@ def test_exchange_with_fairseq(files, write, pairs, run, environment):
     run(f"{PREPARE.replace('--vocab-size 200', reuse)} --destdir ours")
     for name in ("dict.en.txt", "train.de-en.de.idx", "train.de-en.de.bin", "train.de-en.en.bin"):
         assert Path("ours", name).read_bytes() == Path("theirs", name).read_bytes()
+
+
+def test_a_data_bin_keeps_its_owners_scores_and_raw_text(data_bin, refused):
+    Path("bin/raw").mkdir()
+    Path("bin/raw/valid.en").write_text("mine")
+    assert "valid.en would be overwritten" in refused(f"bin bin {NUMBERS} --validpref valid")
+    Path("numbers").rename("bin/scores.txt")
+    assert "scores.txt would be overwritten" in refused("bin bin --scores bin/scores.txt --higher-is cleaner")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's list of mapped files")
+def test_no_file_is_deleted_while_it_is_mapped(files, run, monkeypatch):
+    def checked_unlink(path, missing_ok=False):
+        if path.suffix == ".npy" and path.exists():
+            mapped[path.name] = str(path.resolve()) in Path("/proc/self/maps").read_text()
+        unlink(path, missing_ok)
+
+    run(PREPARE)
+    mapped, unlink = {}, Path.unlink
+    monkeypatch.setattr(Path, "unlink", checked_unlink)
+    run(f"bin data {NUMBERS}")
+    assert len(mapped) >= 3 and not any(mapped.values())

@@ -1,0 +1,1 @@
+"""Checks of held-out and trusted text against the corpus."""
