@@ -62,7 +62,7 @@ def awkward_data(tmp_path_factory):
     """600 numbered pairs in six equal bins. Each names its rank, and holds markup, a tab and a carriage return."""
     folder = tmp_path_factory.mktemp("awkward")
     markup = "<script>alert(1)</script><b>&amp;{{7*7}}\t'\r."
-    for split, count in (("train", 600), ("valid", 4)):
+    for split, count in (("train", 600), ("valid", 12)):
         for language, word in (("de", "Satz"), ("en", "sentence")):
             lines = [f"{number} {split} {word} {markup}\n" for number in reversed(range(count))]
             (folder / f"{split}.{language}").write_bytes("".join(lines).encode())
