@@ -132,7 +132,7 @@ class Backend(ABC):
         """The weights of the checkpoint at ``path``, by this backend's names."""
         return weights
 
-    def to_transformers(self, state: dict[str, Any]) -> Any | None:
+    def to_transformers(self, state: dict[str, Any], codec: Codec) -> Any | None:
         """A checkpoint's model as transformers' own class, if it is one; the others go through ``to_fairseq``."""
         return None
 

@@ -24,3 +24,17 @@ def trained(train_command, tmp_path_factory):
     ]
     assert main(train_command(run, *flags, "--keep-last-epochs", 1, "--max-tokens", 512)) == 0
     return run
+
+
+@pytest.fixture
+def readme(monkeypatch):
+    """Runs the code in an exported folder's README, in that folder, and gives the names that it defines."""
+
+    def run(folder):
+        names = {}
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
+            exec((folder / "README.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python"), names)
+        return names
+
+    return run

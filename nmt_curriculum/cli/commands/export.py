@@ -4,31 +4,65 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from data_prep.errors import InputError
+from data_prep.runtime.checks import Checked, Positive, PositiveAmount, flag_of
 
-FLAGS_OF = {"opustrainer": ("pairs", "epochs", "stages", "data"), "text": ("keep",)}
+FLAGS_OF = {
+    "ctranslate2": ("quantization",),
+    "opustrainer": ("pairs", "epochs", "stages", "data"),
+    "text": ("keep",),
+}
+Quantization = Literal[
+    "float32", "float16", "bfloat16", "int16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
+]
 
 
 @dataclass(frozen=True)
-class Options:
-    source: Annotated[Path, "a run (for fairseq, also a checkpoint); for text, prepared data", "RUN|DATA"]
-    to: Annotated[Literal["fairseq", "opustrainer", "text"], "the model, the schedule, or the cleanest pairs"]
+class Options(Checked):
+    source: Annotated[Path, "a run (for a model, also a checkpoint); for text, prepared data", "RUN|DATA"]
+    to: Annotated[
+        Literal["ctranslate2", "transformers", "fairseq", "opustrainer", "text"],
+        "the model for one of three libraries, the schedule, or the cleanest pairs",
+    ]
     out: Annotated[Path, "where to write; for text, a prefix or a .tsv file, with .gz to compress"]
+    quantization: Annotated[Quantization | None, "ctranslate2: the weights' type (default: float32)"] = None
     keep: Annotated[float | None, "text: the cleanest fraction to keep (default: all)"] = None
-    pairs: Annotated[int | None, "opustrainer: your budget in training pairs (default: the run's)"] = None
-    epochs: Annotated[float | None, "opustrainer: your budget in multiples of the corpus's size"] = None
-    stages: Annotated[int | None, "opustrainer: the most stages to write (default: 8)"] = None
+    pairs: Annotated[Positive | None, "opustrainer: your budget in training pairs (default: the run's)"] = None
+    epochs: Annotated[PositiveAmount | None, "opustrainer: your budget in multiples of the corpus's size"] = None
+    stages: Annotated[Positive | None, "opustrainer: the most stages to write (default: 8)"] = None
     data: Annotated[Path | None, "opustrainer: the run's data, if it has moved"] = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for target, flags in FLAGS_OF.items():
             for flag in flags:
                 if target != self.to and getattr(self, flag) is not None:
-                    raise InputError(f"--{flag} goes with --to {target}, not with --to {self.to}.")
-        if self.epochs is not None and (self.pairs is not None or not 0 < self.epochs < float("inf")):
-            raise InputError("--epochs must be above 0, and does not go with --pairs.")
+                    raise InputError(f"{flag_of(flag)} goes with --to {target}, not with --to {self.to}.")
+        if self.epochs is not None and self.pairs is not None:
+            raise InputError("--epochs does not go with --pairs.")
 
 
-def _to_opustrainer(options: Options) -> None:
+def _to_ctranslate2(options: Options) -> str:
+    from nmt_curriculum.exchange.ctranslate2 import export_to_ctranslate2
+
+    export_to_ctranslate2(options.source, options.out, options.quantization or "float32")
+    return f"Wrote {options.out}. Its README.md shows how to use it."
+
+
+def _to_transformers(options: Options) -> str:
+    from nmt_curriculum.exchange.transformers import export_to_transformers
+
+    export_to_transformers(options.source, options.out)
+    return f"Wrote {options.out}. Its README.md shows how to use it."
+
+
+def _to_fairseq(options: Options) -> str:
+    from nmt_curriculum.exchange.fairseq import export_to_fairseq
+
+    export_to_fairseq(options.source, options.out)
+    return f"Wrote {options.out}"
+
+
+def _to_opustrainer(options: Options) -> str:
     from nmt_curriculum.exchange.opustrainer import export_to_opustrainer
     from nmt_curriculum.runs.history import History
 
@@ -36,20 +70,25 @@ def _to_opustrainer(options: Options) -> None:
     corpus = history.open_corpus(options.data)
     pairs = round(options.epochs * len(corpus.order)) if options.epochs else options.pairs
     export = export_to_opustrainer(history, corpus, options.out, pairs, options.stages)
-    print(export.table(history.names))
-    print(f"\nRun it with: opustrainer-train -c {shlex.quote(str(export.config))} marian ...")
+    command = f"opustrainer-train -c {shlex.quote(str(export.config))} marian ..."
+    return f"{export.table(history.names)}\n\nRun it with: {command}"
+
+
+def _to_text(options: Options) -> str:
+    from data_prep.pipeline.export_text import export_text
+
+    count, paths = export_text(options.source, options.out, 1.0 if options.keep is None else options.keep)
+    return f"Wrote {count:,} pairs to {' and '.join(map(str, paths))}"
+
+
+EXPORTS = {
+    "ctranslate2": _to_ctranslate2,
+    "transformers": _to_transformers,
+    "fairseq": _to_fairseq,
+    "opustrainer": _to_opustrainer,
+    "text": _to_text,
+}
 
 
 def run(options: Options) -> None:
-    if options.to == "opustrainer":
-        _to_opustrainer(options)
-    elif options.to == "text":
-        from data_prep.pipeline.export_text import export_text
-
-        count, paths = export_text(options.source, options.out, 1.0 if options.keep is None else options.keep)
-        print(f"Wrote {count:,} pairs to {' and '.join(map(str, paths))}")
-    else:
-        from nmt_curriculum.exchange.fairseq import export_to_fairseq
-
-        export_to_fairseq(options.source, options.out)
-        print(f"Wrote {options.out}")
+    print(EXPORTS[options.to](options))

@@ -48,9 +48,10 @@ def test_the_error_without_fairseq_gives_the_command(ours, tiny_data, tmp_path, 
     assert not (tmp_path / "run").exists()
 
 
-def test_an_export_reads_back_and_is_not_overwritten(ours, run, corpus):
+def test_an_export_reads_back_and_replaces_only_itself(ours, run, corpus):
+    assert ours("export", run, "--to", "fairseq", "--out", run / "fairseq.pt") == 0
     assert_reads_back(run / "fairseq.pt", run, corpus)
-    assert ours("export", run, "--to", "fairseq", "--out", run / "fairseq.pt") == 2
+    assert ours("export", run, "--to", "fairseq", "--out", run / "checkpoint_last.pt") == 2
 
 
 def test_the_layout_of_early_releases_is_read(foreign, run, corpus, tmp_path):

@@ -1,0 +1,1 @@
+"""Fine-tunes a pretrained transformers model. Only ``backend`` can be imported without that library."""
