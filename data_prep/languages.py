@@ -1,5 +1,6 @@
 """One notion of a language, however it is spelt: ``de``, ``deu``, ``deu_Latn``, ``de-AT`` or ``German``."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -94,3 +95,18 @@ def best_fits(names: Sequence[str], languages: tuple[str, str]) -> tuple[list[in
         return [place for place, far in left.items() if far == min(left.values())]
 
     return best(source, target), best(target, source)
+
+
+@lru_cache(maxsize=4096)
+def direction(found: tuple[str, str], languages: tuple[str, str]) -> int:
+    """1 if the languages ``found`` are the source and the target, -1 if the reverse, and 0 if they are others.
+
+    An empty name stands for a language that the file does not give.
+    """
+
+    def total(names: tuple[str, str]) -> float:
+        each = [distance(name, wanted) if name else 0 for name, wanted in zip(names, languages, strict=True)]
+        return sum(math.inf if far is None else far for far in each)
+
+    forward, backward = total(found), total(found[::-1])
+    return 0 if forward == backward == math.inf else 1 if forward <= backward else -1

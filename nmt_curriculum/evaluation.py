@@ -36,18 +36,27 @@ def split_sources(corpus: Corpus, name: str) -> list[Ints]:
     return Sentences.gather(split.source, np.arange(len(split))).split()
 
 
-def translate_split(learner: Learner, corpus: Corpus, name: str, longest: int, post_process: str | None) -> list[str]:
-    """At beam 5 and length penalty 1. Ranks share the work, and each gets all of the lines."""
+def translate_split(
+    learner: Learner,
+    corpus: Corpus,
+    name: str,
+    longest: int,
+    post_process: str | None,
+    search: SearchOptions | None = None,
+) -> list[str]:
+    """By default at beam 5 and length penalty 1. Ranks share the work, and each gets all of the lines."""
     sources = split_sources(corpus, name)
-    found = translate_ids(learner, sources[ranks.rank() :: ranks.world_size()], SearchOptions(), longest)
+    found = translate_ids(learner, sources[ranks.rank() :: ranks.world_size()], search or SearchOptions(), longest)
     shares = ranks.gather_lines([corpus.codec.decode(best.tokens, "target", post_process) for best, *_ in found])
     return [shares[number % len(shares)][number // len(shares)] for number in range(len(sources))]
 
 
-def score(hypotheses: Sequence[str], references: Sequence[str], language: str) -> dict[str, Any]:
+def score(
+    hypotheses: Sequence[str], references: Sequence[str], language: str, tokenize: str | None = None
+) -> dict[str, Any]:
     if len(hypotheses) != len(references) or not references:
         raise InputError(f"There are {len(hypotheses)} translations for {len(references)} references.")
-    bleu, chrf = bleu_metric(language), CHRF()
+    bleu, chrf = BLEU(tokenize=tokenize) if tokenize else bleu_metric(language), CHRF()
     result = bleu.corpus_score(hypotheses, [references])
     return {
         "bleu": result.score,

@@ -1,138 +1,131 @@
 """Sentence pairs from any supported input, a block at a time."""
 
-import zipfile
+import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from dataclasses import replace
 
 from data_prep.errors import InputError
-from data_prep.formats.files import Input
-from data_prep.formats.lines import read_lines, stream_lines
+from data_prep.formats.aligned import aligned_blocks, zipped_blocks
+from data_prep.formats.blocks import MALFORMED, MAX_SIDE_LENGTH, RECORD, TOO_LONG, Block, Layout, Unit
+from data_prep.formats.files import Input, encoding_of
+from data_prep.formats.lines import read_blocks
 from data_prep.formats.scores import parse_score
-from data_prep.formats.tables import Column, read_rows
+from data_prep.formats.tables.choosing import Chooser, Column
+from data_prep.formats.tables.rows import TABLE_FORMATS, cell_text, table_units
 from data_prep.options.reading import ReadOptions
 
+__all__ = ["Block", "beside_training", "read_pairs", "read_whole"]
+
+logger = logging.getLogger(__name__)
+
 BLOCK_PAIRS = 25_000
-_LANGUAGE_NAMES = {
-    "ar": "arabic", "cs": "czech", "da": "danish", "de": "german deutsch", "el": "greek", "en": "english englisch",
-    "es": "spanish español", "fi": "finnish", "fr": "french français", "he": "hebrew", "hi": "hindi",
-    "hu": "hungarian", "id": "indonesian", "it": "italian", "ja": "japanese", "ko": "korean", "nl": "dutch",
-    "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish", "sw": "swahili",
-    "th": "thai", "tr": "turkish", "uk": "ukrainian", "vi": "vietnamese", "zh": "chinese",
-}  # fmt: skip
-_ROLE_NAMES = {
-    "source": ("source", "src", "source_text", "source text", "src_text", "source_sentence"),
-    "target": ("target", "tgt", "trg", "target_text", "target text", "tgt_text", "trg_text", "target_sentence"),
-}
+BLOCK_CHARACTERS = 16_000_000
+MAX_WHOLE_CHARACTERS = 250_000_000
+_KEPT_OF_TOO_LONG = 1000  # characters, by which a user can find the pair
 
 
-@dataclass
-class Block:
-    source: list[str]
-    target: list[str]
-    scores: list[float] = field(default_factory=list)  # from the corpus's own score column
-    malformed: list[int] = field(default_factory=list)  # positions of skipped rows, which stand as empty pairs
+def _units(
+    given: Input, languages: tuple[str, str], options: ReadOptions, extras: list[Column], layout: Layout
+) -> Iterator[Unit]:
+    path = given.files[0]
+    if given.format == "tmx":
+        from data_prep.formats.localisation.tmx import tmx_units
+
+        return tmx_units(path, languages, layout)
+    if given.format == "xliff":
+        from data_prep.formats.localisation.xliff import xliff_units
+
+        return xliff_units(path, languages, layout)
+    if given.format == "po":
+        from data_prep.formats.localisation.po import po_units
+
+        return po_units(path, languages, layout, options)
+    source, target = options.columns or (None, None)
+    chooser = Chooser([Column("source", source), Column("target", target), *extras], languages, layout)
+    return table_units(path, given.format, chooser, options)
 
 
-def _aligned(source: Iterator[str], target: Iterator[str], names: Iterable[Any]) -> Iterator[Block]:
-    done = 0
+def _gathered(given: Input, units: Iterator[Unit], extras: list[Column]) -> Iterator[Block]:
     while True:
-        block = Block(list(islice(source, BLOCK_PAIRS)), list(islice(target, BLOCK_PAIRS)))
-        if len(block.source) != len(block.target):
-            counts = (
-                done + len(read) + sum(1 for _ in rest)
-                for read, rest in ((block.source, source), (block.target, target))
-            )
-            first, second = (f"{name} has {count:,} lines" for name, count in zip(names, counts, strict=True))
-            raise InputError(f"{first}, but {second}. The sides must match line for line, blank lines included.")
-        if not block.source:
+        block, records, characters = Block([], []), [], 0
+        for line, source, target, record, skipped, cells in units:
+            if skipped == MALFORMED:
+                block.malformed.append(len(records))
+            elif skipped:
+                block.skipped[len(records)] = skipped
+            for column, cell in zip(extras, cells, strict=True) if extras else ():
+                if column.role == "score":
+                    block.scores.append(parse_score(cell, given.files[0], line, column.given))
+                else:
+                    block.labels.append(cell_text(cell, given.files[0], line))
+            block.source.append(source)
+            block.target.append(target)
+            block.lines.append(line)
+            records.append(record)
+            characters += len(source) + len(target) + len(record)
+            if len(records) == BLOCK_PAIRS or characters > 2 * BLOCK_CHARACTERS:
+                break
+        if not records:
             return
-        done += len(block.source)
+        block.others[RECORD] = records
         yield block
 
 
-def _zipped(path: Path, languages: tuple[str, str], encoding: str) -> Iterator[Block]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-            sources, targets = ({n.rpartition(".")[0] for n in names if n.endswith(f".{code}")} for code in languages)
-            if not sources or sources != targets:
-                raise InputError(
-                    f"{path} must hold matching NAME.{languages[0]} and NAME.{languages[1]}, as OPUS's Moses "
-                    f"downloads do. It has {', '.join(names[:10])}. Check -s and -t, or unpack it."
-                )
-            for prefix in sorted(sources):
-                labels = {f"{prefix}.{code}": f"{path}:{prefix}.{code}" for code in languages}
-                source, target = (
-                    stream_lines(cast(BinaryIO, archive.open(member)), label, encoding)
-                    for member, label in labels.items()
-                )
-                yield from _aligned(source, target, labels.values())
-    except (zipfile.BadZipFile, RuntimeError) as error:  # the latter: a password, or an unknown compression
-        raise InputError(f"{path} cannot be unzipped ({error}). Download it again, or unpack it.") from None
+def _cut_too_long(block: Block) -> None:
+    """No sentence is this long, and later steps would need many times its size in memory."""
+    for side in (block.source, block.target):
+        if max(map(len, side)) > MAX_SIDE_LENGTH:
+            for position in [position for position, text in enumerate(side) if len(text) > MAX_SIDE_LENGTH]:
+                side[position] = side[position][:_KEPT_OF_TOO_LONG]
+                block.skipped[position] = TOO_LONG
+                if block.others:
+                    block.others[RECORD][position] = ""
 
 
-def _one_line(cell: Any, path: Path, line: int) -> str:
-    if isinstance(cell, str):
-        return " ".join(filter(None, map(str.strip, cell.split("\n")))) if "\n" in cell else cell
-    if cell is None or cell != cell:  # pandas writes NaN for an empty cell
-        return ""
-    if isinstance(cell, int | float):
-        return str(cell)
-    raise InputError(f"{path}, row {line}: expected text, but found {type(cell).__name__}. Choose with --columns.")
-
-
-def _tabled(
-    path: Path, kind: str, languages: tuple[str, str], options: ReadOptions, score_column: str | None
-) -> Iterator[Block]:
-    if kind == "tmx":
-        from data_prep.formats.tmx import read_tmx
-
-        rows: Iterator[tuple[int, Any]] = enumerate(read_tmx(path, languages), 1)
-    else:
-        columns = [
-            Column(role, given, (code.lower(), *_LANGUAGE_NAMES.get(code.lower(), "").split(), *names))
-            for (role, names), code, given in zip(
-                _ROLE_NAMES.items(), languages, options.columns or (None, None), strict=True
-            )
-        ]
-        rows = read_rows(path, kind, columns + [Column("score", score_column)] * bool(score_column), options)
-    while True:
-        block = Block([], [])
-        for line, cells in islice(rows, BLOCK_PAIRS):
-            if cells is None:
-                block.malformed.append(len(block.source))
-                cells = ("", "", "")
-            block.source.append(_one_line(cells[0], path, line))
-            block.target.append(_one_line(cells[1], path, line))
-            if score_column:
-                block.scores.append(parse_score(cells[2], path, line, score_column))
-        if not block.source:
-            return
-        yield block
+def _described(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
 
 
 def read_pairs(
-    given: Input, languages: tuple[str, str], options: ReadOptions, score_column: str | None = None
+    given: Input,
+    languages: tuple[str, str],
+    options: ReadOptions,
+    score_column: str | None = None,
+    *,
+    label_column: str | None = None,
+    keep_others: bool = False,
 ) -> Iterator[Block]:
     """One pair for each line, row or unit of the input, empty ones included, so that positions keep their meaning."""
-    if score_column and given.format in ("moses", "zip", "tmx"):
-        raise InputError(f"--score-column: {given} has no columns. Give the table that holds it as --scores.")
+    extras = [Column(role, name) for role, name in (("score", score_column), ("label", label_column)) if name]
+    if extras and given.format not in TABLE_FORMATS:
+        remedy = " Give the table that holds it as --scores." * bool(score_column)
+        raise InputError(f"{extras[0].flag}: {given} has no columns.{remedy}")
+    layout: Layout = {"format": given.format}
+    size = BLOCK_PAIRS, BLOCK_CHARACTERS
     if given.format == "moses":
-        source, target = (read_lines(path, options.encoding) for path in given.files)
-        blocks = _aligned(source, target, given.files)
+        layout["columns"] = f"files {' and '.join(path.name for path in given.files)}"
+        blocks = aligned_blocks((read_blocks(p, encoding_of(p, options)) for p in given.files), given.files, size)
     elif given.format == "zip":
-        blocks = _zipped(given.files[0], languages, options.encoding)
+        layout["columns"] = f"its files in {' and '.join(languages)}"
+        blocks = zipped_blocks(given.files[0], languages, encoding_of(given.files[0], options), size)
     else:
-        blocks = _tabled(given.files[0], given.format, languages, options, score_column)
-    any_pair = False
+        blocks = _gathered(given, _units(given, languages, options, extras, layout), extras)
+    any_pair, skipped = False, Counter[str]()
     for block in blocks:
-        any_pair = any_pair or any(s.strip() and t.strip() for s, t in zip(block.source, block.target, strict=True))
+        _cut_too_long(block)
+        block.layout, block.others = layout, block.others if keep_others else {}
+        skipped.update(block.skipped.values())
+        any_pair = any_pair or any(
+            source.strip() and target.strip() and position not in block.skipped
+            for position, (source, target) in enumerate(zip(block.source, block.target, strict=True))
+        )
         yield block
-    if not any_pair:
-        raise InputError(f"There is no pair with text on both sides in {given}. Check the path and the columns.")
+    # Among many catalogues one may well be untranslated. Its units are counted like any others.
+    if not any_pair and not (skipped and given.format in ("po", "xliff")):
+        limit = f" A side may have {MAX_SIDE_LENGTH:,} characters." * (TOO_LONG in skipped)
+        cause = f": {_described(skipped)}.{limit}" if skipped else ". Check the path and the columns."
+        raise InputError(f"There is no pair with usable text on both sides in {given}{cause}")
 
 
 def beside_training(options: ReadOptions) -> ReadOptions:
@@ -141,10 +134,32 @@ def beside_training(options: ReadOptions) -> ReadOptions:
 
 
 def read_whole(inputs: Iterable[Input], languages: tuple[str, str], options: ReadOptions) -> Block:
-    """Trusted, validation or test text, which is small enough to hold and too important to skip rows of."""
-    whole = Block([], [])
+    """Trusted, validation or test text, which is small enough to hold and too important to skip bad rows of.
+
+    Units that their own file marks as unfinished are left out. The layout is that of the last input.
+    """
+    whole, characters = Block([], []), 0
     for given in inputs:
+        skipped, done, before = Counter[str](), 0, len(whole.source)
         for block in read_pairs(given, languages, replace(beside_training(options), skip_bad_rows=False)):
-            whole.source += block.source
-            whole.target += block.target
+            for position in (position for position, reason in block.skipped.items() if reason == TOO_LONG):
+                raise InputError(
+                    f"{given}, line {block.lines[position] if block.lines else done + position + 1}: a side is over "
+                    f"the limit of {MAX_SIDE_LENGTH:,} characters. Give a sentence on each line."
+                )
+            characters += sum(map(len, block.source)) + sum(map(len, block.target))
+            if characters > MAX_WHOLE_CHARACTERS:
+                raise InputError(
+                    f"{given}: trusted, validation and test text may each have {MAX_WHOLE_CHARACTERS:,} characters. "
+                    "Give a sample; a large clean corpus can be a --wholepref."
+                )
+            left_out = {*block.skipped, *block.malformed}
+            for kept, side in ((whole.source, block.source), (whole.target, block.target)):
+                kept += (text for position, text in enumerate(side) if position not in left_out)
+            skipped.update(block.skipped.values())
+            whole.layout, done = block.layout, done + len(block.source)
+        if len(whole.source) == before:
+            raise InputError(f"There is no usable pair in {given}: {_described(skipped)}.")
+        if skipped:
+            logger.info(f"Left out of {given}: {_described(skipped)}")
     return whole

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from data_prep.errors import InputError
-from data_prep.formats.files import format_of
+from data_prep.formats.files import encoding_of, format_by_content, format_of
 from data_prep.formats.lines import read_lines
-from data_prep.formats.tables import Column, read_rows
+from data_prep.formats.pipes import rereadable
+from data_prep.formats.tables.choosing import Chooser, Column
+from data_prep.formats.tables.rows import read_rows
 from data_prep.options import OutsideScoreOptions
 from data_prep.options.reading import ReadOptions
 
@@ -31,11 +33,13 @@ def parse_score(cell: Any, path: Path, line: int, column: str | None) -> float:
 
 def read_scores(path: Path, column: str | None, reading: ReadOptions) -> np.ndarray:
     """A number on each line or, with ``column``, in that column of a table."""
+    rereadable(path)
     if column is None:
-        lines = enumerate(read_lines(path, reading.encoding), 1)
+        lines = enumerate(read_lines(path, encoding_of(path, reading)), 1)
         return np.fromiter((parse_score(line, path, number, None) for number, line in lines), np.float64)
-    rows = read_rows(path, format_of(path) or reading.format or "tsv", [Column("score", column)], reading)
-    return np.fromiter((parse_score(cells and cells[0], path, number, column) for number, cells in rows), np.float64)
+    kind = format_of(path) or reading.format or format_by_content(path) or "tsv"
+    rows = read_rows(path, kind, Chooser([Column("score", column)]), reading)
+    return np.fromiter((parse_score(cells and cells[0], path, number, column) for number, cells, _ in rows), np.float64)
 
 
 def as_noise(scores: np.ndarray, options: OutsideScoreOptions, pairs: int, corpus: str) -> np.ndarray:

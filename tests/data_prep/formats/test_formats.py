@@ -54,7 +54,7 @@ def save(folder, name, rows):
 
 
 TEXT = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]) | st.sampled_from('",;<&\\'), max_size=9)
-SENTENCE = TEXT.map(str.strip).filter(bool)
+SENTENCE = TEXT.map(str.strip).filter(lambda text: text and not text.startswith('""'))
 
 
 @pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.jsonl", "a.parquet", "a.tmx", "a.zip"])
@@ -102,21 +102,21 @@ BAD = [
     ("a.tsv", "en\tfr\na\tb\n", {}, "no column for the source"),
     ("a.tsv", "de\ten\n", {}, "no pair"),
     ("a.csv", 'de,en\na,b\n"c,d\ne,f\n', {}, "line 3: not valid CSV"),
-    ("a.csv", "a;b\n", {}, "--delimiter"),
+    ("a.csv", "a,b;c\n", {}, "--delimiter"),
     ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": "a"}\n', {}, "line 2: no 'en'"),
     ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": \n', {}, "line 2: expected one whole JSON object"),
     ("a.jsonl", '{"de": "\\ud800", "en": "b"}\n', {}, "line 1"),
-    ("a.jsonl", '{"x": "a", "y": "b"}\n', {}, "no key for the source among 'x', 'y'"),
+    ("a.jsonl", '{"x": "a", "y": "b"}\n', {}, "no column for the source. Its 2 columns are 'x', 'y'"),
     ("a.jsonl", "[" * 100_000, {}, "line 1"),
     ("a.parquet", "text", {}, "not a whole Parquet file"),
     ("a.zip", "text", {}, "cannot be unzipped"),
-    ("a.txt", "a\tb\n", {}, "--format"),
+    ("a.txt", "a b\n", {}, "--format"),
     ("a.de", "a\n", {}, "one side of a corpus"),
     ("a.tmx", as_tmx(PAIRS)[:-20], {}, "line 3: cannot be read as XML"),
     ("a.tmx", as_tmx([("<hi>" * 300 + "</hi>" * 300, "b")], escape=str), {}, "256 levels"),
     ("a.tmx", as_tmx([("&e9;", "b")], f"<!DOCTYPE tmx [{LAUGHS}]>", str), {}, "cannot be read as XML"),
     ("a.tmx", as_tmx([("a&nbsp;b", "b")], '<!DOCTYPE tmx SYSTEM "tmx14.dtd">', str), {}, "nbsp"),
-    ("a.tmx", as_tmx(PAIRS).replace('"de"', '"fr"'), {}, "en-us, fr"),
+    ("a.tmx", as_tmx(PAIRS).replace('"de"', '"fr"'), {}, "EN-us, fr"),
 ]
 
 
@@ -150,10 +150,25 @@ def test_breaks_inside_cells_and_empty_cells_keep_rows_in_place(tmp_path, read):
     assert read(tmp_path / "a.csv") == [("a b", "c"), ("", ""), ("", "d"), ("e", "f")]
 
 
-def test_spreadsheet_quoting_in_tsv_is_pointed_out(tmp_path, read, caplog):
-    (tmp_path / "a.tsv").write_text(as_csv(PAIRS, delimiter="\t"), encoding="utf-8", newline="")
-    assert read(tmp_path / "a.tsv")[0][0].startswith('"Er sagte: ""Ja')
-    assert "a.tsv, line 1: quotes in TSV are kept" in caplog.text
+@pytest.mark.parametrize("before", [0, 700])
+def test_spreadsheet_quoting_in_tsv_is_undone_wherever_it_first_shows(tmp_path, read, before):
+    rows = [(f"Satz {number}", f"Sentence {number}") for number in range(before)]
+    text = '"Ja, gut"\t"Yes, fine"\n' + as_csv([*rows, *PAIRS, ("a\nb", "c\td")], delimiter="\t")
+    (tmp_path / "a.tsv").write_text(text, encoding="utf-8", newline="")
+    assert read(tmp_path / "a.tsv") == [("Ja, gut", "Yes, fine"), *rows, *PAIRS, ("a b", "c\td")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [('"Halt!"', '"Stop!"'), ("Er ging.", "He left.")],
+        [('"Komm her,', "Come here,"), ("sagte er", "he said"), ('und ging."', "and left.")],
+        [('"ein ""Wort"""', "a word"), ('ein "Wort"', 'a "word"')],
+    ],
+)
+def test_other_quotes_in_tsv_are_text(tmp_path, read, rows):
+    (tmp_path / "a.tsv").write_text(as_tsv(rows), encoding="utf-8")
+    assert read(tmp_path / "a.tsv") == rows
 
 
 REAL = [

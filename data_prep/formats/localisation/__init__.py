@@ -1,0 +1,1 @@
+"""The files of translation tools: TMX, XLIFF and gettext PO."""

@@ -1,0 +1,1 @@
+"""Files of rows and columns: TSV, CSV, JSON, Parquet and Excel workbooks."""
