@@ -13,7 +13,7 @@ from language_data.util import data_filename
 
 # ISO 639-3 gives some of these to small languages, but in a corpus they stand for a side.
 _SIDE_NAMES = ("src", "tgt", "trg", "ref", "hyp")
-_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{3})?([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?([-_](\w{5,8}|x[-_].+))?", re.I)
+_TAG = re.compile(r"(zh[-_])?[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?([-_](\w{5,8}|x[-_].+))?", re.I)
 _QUALIFIED = re.compile(r"(.+?)\s*[(\[]\s*(.+?)\s*[)\]]|(.+)[\s_-]+(\S+)")
 
 

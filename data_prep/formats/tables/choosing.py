@@ -91,10 +91,9 @@ class Chooser:
         """The two columns that give the languages of each row's source and target, if the table has them."""
         found = {
             side: place
-            for place, name in enumerate(names)
+            for place, name in sorted(enumerate(names), key=lambda entry: "lang" in entry[1].casefold())
             if (side := naming.language_side(name)) is not None
             and sum(parse_language(value) is not None for value in values[place]) > 0.9 * len(values[place])
-            and not _is_prose([value for value in values[place] if len(value) > 20])
             and (len(set(values[place])) < len(values[place]) or max(map(len, values[place])) <= 8)
         }
         return [found[0], found[1]] if len(found) == 2 and len(names) >= 4 else []
@@ -118,11 +117,12 @@ class Chooser:
         return sides
 
     def choose(
-        self, place: str, names: Sequence[str] | None, sample: Sequence[Sequence[Any]], ordered: bool
+        self, place: str, names: Sequence[str] | None, sample: Sequence[Sequence[Any]], by_position: bool
     ) -> list[int]:
         """The position of each column, followed by those of the two language columns where a table has them.
 
-        ``names`` is the header, if there is one, and ``sample`` the first rows. Keys are not ``ordered``.
+        ``names`` is the header, if there is one, and ``sample`` the first rows.
+        ``by_position`` allows two columns whose names say nothing to be the source and then the target.
         """
         shown_as = [str(cell) for cell in sample[0]] if names is None else names
         width = len(shown_as)
@@ -138,7 +138,7 @@ class Chooser:
             else [column.number - 1][: 1 <= column.number <= width]
             for column in self.columns
         ]
-        spoken, by_position = [], False
+        spoken: list[int] = []
         if self.languages and not self.columns[0].given:
             if names is not None:
                 spoken = self._language_columns(names, values)
@@ -148,8 +148,10 @@ class Chooser:
             if len(free) > 2:
                 free = [place for place in free if values[place] and not _is_numeric(values[place])]
             says_nothing = not any(found[:2]) and not any(map(naming.names_language, names or ()))
-            if by_position := ordered and says_nothing and len(free) == 2:
+            if by_position := by_position and says_nothing and len(free) == 2:
                 found[:2] = [free[0]], [free[1]]
+        else:
+            by_position = False
         positions = self._single(place, found, shown_as, "columns are" if names is not None else "fields begin")
         if not self.languages:
             return positions

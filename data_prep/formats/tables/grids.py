@@ -45,7 +45,7 @@ def grid_rows(
     width = len(first)
     sample = [cells for _, cells, _ in head if not _is_blank(cells)]
     sample = [cells[:width] + [""] * (width - len(cells)) for cells in sample]
-    positions = chooser.choose(place, header, sample, ordered=True)
+    positions = chooser.choose(place, header, sample, by_position=header is None or options.header)
     chooser.layout["header"] = header and written
     # Empty fields at the end of a row may be there or not.
     used = 1 + max(*positions, *(column for cells in (first, *sample) for column in range(width) if cells[column]))

@@ -17,7 +17,8 @@ _SIDE_OF = {"source": 0, "src": 0, "original": 0, "target": 1, "tgt": 1, "trg": 
 _TEXT_WORDS = {"text", "texts", "sentence", "sentences", "sent", "segment", "string", "phrase", "content", "term"}
 _LANGUAGE_WORDS = {"lang", "language", "locale", "code"}
 _HEADER_WORDS = {word for group in _PARTNERS for pair in group for word in pair} | _TEXT_WORDS | _LANGUAGE_WORDS
-_HEADER_WORDS |= {"id", "key", "col", "column", "index", "score", "label", "url", "comment", "note", "notes", "context"}
+_ABOUT_TEXT = {"key", "index", "score", "label", "url", "comment", "note", "notes", "context", "length", "status"}
+_HEADER_WORDS |= _ABOUT_TEXT | {"id", "col", "column"}
 _FILLER = "|".join(sorted({*_SIDE_OF, *_TEXT_WORDS, "lang", "language"}, key=len, reverse=True))
 _AROUND_LANGUAGE = re.compile(rf"^(?:(?:{_FILLER})[\s_.:/-]+)+(?:in )?|(?:[\s_.:/-]+\(?(?:{_FILLER})\)?)+$", re.I)
 _LONGEST_NAME = 80
@@ -45,6 +46,8 @@ def _without_fillers(name: str) -> str:
 def _one_word(name: str) -> str:
     """As in ``de_raw`` and ``German version``, but not ``de facto``."""
     words = re.split(r"[_. ]", _spaced(name))
+    if set(_words(name)) & _ABOUT_TEXT:
+        return ""
     if " " in name.strip():
         words = [word for word in words if len(word) > 3 and len(words) == 2]
     return next((word for word in words[:1] + words[-1:] if _is_widely_used(word)), "")
