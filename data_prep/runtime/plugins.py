@@ -25,6 +25,7 @@ def is_plugin(spec: str) -> bool:
 def _import_file(path: Path) -> ModuleType:
     name = f"nmt_curriculum_plugin_{xxh3_64_hexdigest(str(path.resolve()).encode() + path.read_bytes())}"
     if name not in sys.modules:
+        sys.path.append(str(path.resolve().parent))  # as for a script, so that it can import its neighbours
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec and spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -38,15 +39,22 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def load_plugin(spec: str, flag: str) -> Any:
-    """The object that ``spec`` names. ``flag`` is for messages."""
-    place, _, name = spec.rpartition(":")
+def plugin_module(spec: str, flag: str) -> ModuleType:
+    """The module that ``spec`` names. ``flag`` is for messages."""
+    if not is_plugin(spec):
+        raise InputError(f"{flag} {spec}: write FILE.py:NAME or MODULE:NAME.")
+    place = spec.rpartition(":")[0]
     if place.endswith(".py") and not Path(place).is_file():
         raise InputError(f"{flag} {spec}: there is no file {place}.")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
+        return _import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
     except (ImportError, SyntaxError) as error:
         raise InputError(f"{flag} {spec}: {place} cannot be imported ({error}).") from None
-    if not callable(found := getattr(module, name, None)):
+
+
+def load_plugin(spec: str, flag: str) -> Any:
+    """The function or class that ``spec`` names."""
+    place, _, name = spec.rpartition(":")
+    if not callable(found := getattr(plugin_module(spec, flag), name, None)):
         raise InputError(f"{flag} {spec}: {place} has no function or class {name}.")
     return found

@@ -11,8 +11,8 @@ from spacy.tokens import Doc
 
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import atomic_path
-from nmt_curriculum.words.columns import SYNTAX, digest
-from nmt_curriculum.words.options import DEFAULT_SPACY_MODEL
+from nmt_curriculum.words.hashing import digest
+from nmt_curriculum.words.options import DEFAULT_SPACY_MODEL, SYNTAX
 
 logger = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
 from data_prep.runtime.atomic import atomic_path, write_json
 from data_prep.runtime.workers import share_out
-from nmt_curriculum.words.columns import digest
+from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import CorpusOptions
 
 CACHE_VERSION = 1

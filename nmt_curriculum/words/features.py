@@ -14,11 +14,11 @@ from gensim.models import KeyedVectors
 from data_prep.errors import InputError
 from data_prep.formats.lines import open_binary, read_bytes
 from data_prep.runtime.atomic import atomic_path
-from nmt_curriculum.words import lexicons, measures
-from nmt_curriculum.words.columns import SYNTAX, digest
 from nmt_curriculum.words.corpus import CACHE_VERSION, UNKNOWN, Corpus
-from nmt_curriculum.words.measures import Measure, Values
-from nmt_curriculum.words.options import FeatureOptions
+from nmt_curriculum.words.hashing import digest
+from nmt_curriculum.words.measures import formulas, lexicons
+from nmt_curriculum.words.measures.formulas import Measure, Values
+from nmt_curriculum.words.options import SYNTAX, FeatureOptions
 from nmt_curriculum.words.vectors import train_vectors
 
 logger = logging.getLogger(__name__)
@@ -96,12 +96,12 @@ class _Measures:
         if name in ("types", "type_token_ratio"):
             return lambda block: np.diff(block.counts.indptr) / (1 if name == "types" else block.lengths)
         if name in ("word_lm", "character_lm"):
-            return (measures.word_language_model if name == "word_lm" else measures.character_language_model)(corpus)
+            return (formulas.word_language_model if name == "word_lm" else formulas.character_language_model)(corpus)
         if name == "quadratic_entropy":
-            formula = measures.quadratic_entropy(self.vectors[corpus.words])
+            formula = formulas.quadratic_entropy(self.vectors[corpus.words])
         else:
-            formula = measures.entropy if name == "entropy" else measures.simpson_index
-        return measures.over_probabilities(corpus, self.options.probabilities, formula)
+            formula = formulas.entropy if name == "entropy" else formulas.simpson_index
+        return formulas.over_probabilities(corpus, self.options.probabilities, formula)
 
     def _from_lexicon(self, name: str, lexicon: str, path: Path) -> Measure:
         if lexicon == "titles":
@@ -110,13 +110,13 @@ class _Measures:
         if lexicon == "wordnet":
             senses = lexicons.read_first_senses(path, self.encoding)
             classes = {lemma: pair[name == "supersense_frequency"] for lemma, pair in senses.items()}
-            ratings = measures.shares_in_class(self.corpus, classes)
+            ratings = formulas.shares_in_class(self.corpus, classes)
         else:
             ratings = lexicons.read_ratings(path, columns, self.encoding, bare=name != "syllables")
             ratings = {**{word.lower(): value for word, value in ratings.items()}, **ratings}
         if name == "imageability":
-            return measures.mean_over_tokens(self._extend_imageability(ratings))
-        return measures.mean_over_tokens(
+            return formulas.mean_over_tokens(self._extend_imageability(ratings))
+        return formulas.mean_over_tokens(
             np.array([ratings.get(token, ratings.get(token.lower(), unknown)) for token in self.types])
         )
 
@@ -142,7 +142,7 @@ class _Measures:
         index = {token: number for number, token in enumerate(self.types)}
         tokenised = (tokenise(title, self.corpus.model) for title in lexicons.read_titles(path, self.encoding))
         titles = ([index.get(token, -1) for token in title] for title in tokenised)
-        return measures.phrase_count(title for title in titles if -1 not in title)
+        return formulas.phrase_count(title for title in titles if -1 not in title)
 
 
 def _file_digest(path: Path) -> str:
@@ -195,7 +195,7 @@ def compute_features(
             logger.info("Computing %s", name)
             with ThreadPoolExecutor(workers) as threads, atomic_path(path) as scratch:
                 np.save(
-                    scratch, np.concatenate(list(threads.map(builder.build(name, lexicon), measures.blocks(corpus))))
+                    scratch, np.concatenate(list(threads.map(builder.build(name, lexicon), formulas.blocks(corpus))))
                 )
         values = np.load(path)
         known = values[~np.isnan(values)]

@@ -10,6 +10,7 @@ from data_prep.runtime.checks import DISTINCT, Amount, Checked, Positive, Seed
 
 Group = Literal["diversity", "simplicity", "prototypicality"]
 GROUPS: tuple[Group, ...] = get_args(Group)
+SYNTAX = ("sentence_length", "verb_ratio", "noun_ratio", "tree_depth", "noun_phrases", "verb_phrases", "prep_phrases")
 DEFAULT_SPACY_MODEL = "en_core_web_sm"
 
 

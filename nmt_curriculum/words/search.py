@@ -14,15 +14,15 @@ from tqdm import tqdm
 from data_prep.errors import InputError
 from data_prep.runtime.directory import resumable
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs, stored_outcome
-from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.features import Features
+from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import SearchOptions, VectorOptions
 from nmt_curriculum.words.orders import Order, SavedWeights
-from nmt_curriculum.words.proposals import WeightSearch
-from nmt_curriculum.words.report import write_report
-from nmt_curriculum.words.results import BEST_SHUFFLE, MEDIAN_SHUFFLE, SHUFFLES, Results, Trial
+from nmt_curriculum.words.study.proposals import WeightSearch
+from nmt_curriculum.words.study.report import write_report
+from nmt_curriculum.words.study.results import BEST_SHUFFLE, MEDIAN_SHUFFLE, SHUFFLES, Results, Trial
+from nmt_curriculum.words.study.trial import Record, run_trial
 from nmt_curriculum.words.tasks.loading import Task, identity
-from nmt_curriculum.words.trial import Record, run_trial
 
 logger = logging.getLogger(__name__)
 

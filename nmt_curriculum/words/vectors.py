@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import atomic_path
 from data_prep.runtime.records import RecordFormat, require_same
-from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.corpus import Corpus
+from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import VectorOptions
 
 logger = logging.getLogger(__name__)

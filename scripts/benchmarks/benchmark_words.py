@@ -32,9 +32,9 @@ from nmt_curriculum.words.options import (
     VectorOptions,
 )
 from nmt_curriculum.words.orders import Order
-from nmt_curriculum.words.proposals import WeightSearch
-from nmt_curriculum.words.report import margins, score_table, verdict
 from nmt_curriculum.words.search import search
+from nmt_curriculum.words.study.proposals import WeightSearch
+from nmt_curriculum.words.study.report import margins, score_table, verdict
 from nmt_curriculum.words.tasks.loading import Task, identity, load_tasks
 from nmt_curriculum.words.vectors import OrderedText, new_model, train_vectors
 

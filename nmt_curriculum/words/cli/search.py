@@ -55,8 +55,8 @@ def run(options: Options) -> None:
     require_extra()
     from nmt_curriculum.words.corpus import load_corpus
     from nmt_curriculum.words.features import FEATURES, check_lexicons, compute_features
-    from nmt_curriculum.words.report import score_table, verdict
     from nmt_curriculum.words.search import search
+    from nmt_curriculum.words.study.report import score_table, verdict
     from nmt_curriculum.words.tasks.loading import load_tasks
 
     encoding, workers = options.text.encoding, options.jobs.workers or available_cores()

@@ -12,7 +12,7 @@ import numpy as np
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
 from nmt_curriculum.words.annotation import tokenise
-from nmt_curriculum.words.columns import digest
+from nmt_curriculum.words.hashing import digest
 
 logger = logging.getLogger(__name__)
 

@@ -1,11 +1,7 @@
 """What a task is, and the tasks that options name."""
 
 import functools
-import importlib
-import importlib.util
 import inspect
-import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +9,8 @@ from typing import Any, Protocol
 from gensim.models import KeyedVectors
 
 from data_prep.errors import InputError
-from nmt_curriculum.words.columns import digest
+from data_prep.runtime.plugins import load_plugin, plugin_module
+from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import CorpusOptions, TaskOptions
 
 
@@ -34,49 +31,29 @@ def identity(task: Task) -> str:
 
 
 @functools.cache
-def _import(source: str) -> Any:
-    if not source.endswith(".py"):
-        return importlib.import_module(source)
-    sys.path.append(str(Path(source).parent))  # as for a script, so that it can import its neighbours
-    spec = importlib.util.spec_from_file_location(f"own_task_{digest(source)}", source)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _function(spec: str, fingerprint: str) -> Task:
+    return load_plugin(spec, "--own-task")
 
 
 @dataclass(frozen=True)
 class OwnTask:
-    """A user's function, which each worker imports for itself."""
+    """A user's function, which each worker imports for itself. Any change to its file makes it another task."""
 
-    source: str
-    name: str
+    spec: str
+    fingerprint: str
 
     @classmethod
-    def named(cls, text: str) -> "OwnTask":
-        source, _, name = text.rpartition(":")
-        if not source or not name.isidentifier():
-            raise InputError(f"--own-task {text}: write FILE.py:FUNCTION or MODULE:FUNCTION.")
-        task = cls(str(Path(source).resolve()) if source.endswith(".py") else source, name)
+    def named(cls, spec: str) -> "OwnTask":
+        function = load_plugin(spec, "--own-task")
         try:
-            inspect.signature(task.function).bind("vectors", "split", "seed", "tune")
-        except Exception as error:
-            raise InputError(
-                f"--own-task {text}: {type(error).__name__}: {error}. "
-                "It must be a function of (vectors, split, seed, tune)."
-            ) from None
-        return task
-
-    @property
-    def function(self) -> Callable[..., float]:
-        return getattr(_import(self.source), self.name)
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(inspect.getsource(_import(self.source)))
+            inspect.signature(function).bind("vectors", "split", "seed", "tune")
+            source = inspect.getsource(plugin_module(spec, "--own-task"))
+        except (TypeError, ValueError, OSError):
+            raise InputError(f"--own-task {spec} must be a Python function of (vectors, split, seed, tune).") from None
+        return cls(str(Path(spec).absolute()) if ".py:" in spec else spec, digest(source))
 
     def __call__(self, vectors: KeyedVectors, split: str, seed: int, tune: bool) -> float:
-        return self.function(vectors, split, seed, tune)
+        return _function(self.spec, self.fingerprint)(vectors, split, seed, tune)
 
 
 def load_tasks(options: TaskOptions, text: CorpusOptions | None = None) -> dict[str, Task]:
@@ -97,8 +74,8 @@ def load_tasks(options: TaskOptions, text: CorpusOptions | None = None) -> dict[
     for name, (reader, task_class, settings) in built_in.items():
         if paths := getattr(options, name):
             tasks[name] = task_class(data.read_splits(name, paths, reader, text.encoding), **settings)
-    for task in map(OwnTask.named, options.own_task):
-        if task.name in tasks:
-            raise InputError(f"Two tasks are called {task.name}. Rename your function.")
-        tasks[task.name] = task
+    for spec in options.own_task:
+        if (name := spec.rpartition(":")[2]) in tasks:
+            raise InputError(f"Two tasks are called {name}. Rename your function.")
+        tasks[name] = OwnTask.named(spec)
     return tasks

@@ -7,12 +7,12 @@ import spacy
 from spacy.tokens import Doc
 
 from data_prep.errors import InputError
-from nmt_curriculum.words import features, measures
+from nmt_curriculum.words import features
 from nmt_curriculum.words.annotation import measure_syntax
-from nmt_curriculum.words.columns import SYNTAX
 from nmt_curriculum.words.features import ALL_FEATURES, FEATURES, LEXICONS, compute_features
-from nmt_curriculum.words.lexicons import read_ratings
-from nmt_curriculum.words.options import FeatureOptions
+from nmt_curriculum.words.measures import formulas
+from nmt_curriculum.words.measures.lexicons import read_ratings
+from nmt_curriculum.words.options import SYNTAX, FeatureOptions
 from nmt_curriculum.words.vectors import train_vectors
 
 
@@ -39,7 +39,7 @@ def test_diversity_matches_hand_computed_values(corpus_of):
 
 
 def test_the_word_model_equals_one_fitted_without_each_token(corpus_of, monkeypatch):
-    monkeypatch.setattr(measures, "BLOCK_TOKENS", 4)
+    monkeypatch.setattr(formulas, "BLOCK_TOKENS", 4)
     texts = ["x y z x y", "y x", "z z w y x y", "x y"]
     pairs = [list(zip(["^", *text.split()], text.split(), strict=False)) for text in texts]
 
@@ -126,7 +126,7 @@ def test_a_feature_is_computed_once_for_each_lexicon(corpus_of, write, monkeypat
 
 def test_blocks_and_threads_change_no_value(example, corpus_of, monkeypatch):
     found, _ = example
-    monkeypatch.setattr(measures, "BLOCK_TOKENS", 3000)
+    monkeypatch.setattr(formulas, "BLOCK_TOKENS", 3000)
     again = corpus_of(*(found.corpus.text(index) for index in range(len(found.corpus))), min_count=2)
     blocked = compute_features(again, workers=2)
     assert len(blocked.files) == 8

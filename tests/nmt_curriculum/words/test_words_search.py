@@ -12,14 +12,14 @@ from gensim.models import KeyedVectors
 from data_prep.errors import InputError
 from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.cli.main import main
-from nmt_curriculum.words import trial
 from nmt_curriculum.words.features import compute_features
 from nmt_curriculum.words.options import SearchOptions, VectorOptions
 from nmt_curriculum.words.orders import Order, SavedWeights
-from nmt_curriculum.words.proposals import WeightSearch
-from nmt_curriculum.words.report import margins, verdict
-from nmt_curriculum.words.results import BEST_SHUFFLE, MEDIAN_SHUFFLE, Results
 from nmt_curriculum.words.search import search
+from nmt_curriculum.words.study import trial
+from nmt_curriculum.words.study.proposals import WeightSearch
+from nmt_curriculum.words.study.report import margins, verdict
+from nmt_curriculum.words.study.results import BEST_SHUFFLE, MEDIAN_SHUFFLE, Results
 from nmt_curriculum.words.vectors import train_vectors
 
 OPTIONS = SearchOptions(groups=("diversity",), trials=3, random_trials=2, seeds=(1,))
@@ -211,7 +211,7 @@ def test_the_example_searches_and_its_weights_train_vectors(tmp_path, write, cap
         ("--example --corpus c.txt", "makes its own"),
         ("--example --groups diverse", "diversity"),
         ("--example --trials 0", "at least 1"),
-        ("--corpus c.txt --own-task math:nothing", "AttributeError"),
+        ("--corpus c.txt --own-task math:nothing", "no function or class nothing"),
         ("--corpus c.txt --own-task math:sqrt", "vectors, split, seed, tune"),
     ],
 )

@@ -12,7 +12,7 @@ from nmt_curriculum.reports.spread import Spread
 from nmt_curriculum.reports.table import Table
 from nmt_curriculum.words.features import Features
 from nmt_curriculum.words.orders import Order
-from nmt_curriculum.words.results import BEST_SHUFFLE, SHUFFLES, Results
+from nmt_curriculum.words.study.results import BEST_SHUFFLE, SHUFFLES, Results
 
 SIGNIFICANCE = 0.05
 SHOWN_PARAGRAPHS = 3

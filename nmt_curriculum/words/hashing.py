@@ -1,10 +1,8 @@
-"""What a corpus and its annotation share: the names of the syntax counts, and the cache's keys."""
+"""The keys of the cache and of stored trials."""
 
 import hashlib
 import json
 from typing import Any
-
-SYNTAX = ("sentence_length", "verb_ratio", "noun_ratio", "tree_depth", "noun_phrases", "verb_phrases", "prep_phrases")
 
 
 def digest(*values: Any) -> str:

@@ -5,8 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nmt_curriculum.words.columns import digest
 from nmt_curriculum.words.features import Features
+from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import VectorOptions
 from nmt_curriculum.words.orders import Order
 from nmt_curriculum.words.tasks.loading import Task
