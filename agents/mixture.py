@@ -5,6 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+CELLS = 256
+
+
+def cell_edges(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The bounds of the small cells that ranks are drawn from without replacement. ``edges`` are among them."""
+    return np.union1d(edges, np.linspace(0, edges[-1], CELLS + 1).astype(np.int64))
+
 
 @dataclass(frozen=True, eq=False)
 class Mixture:

@@ -1,12 +1,14 @@
 """What a policy may look at, and what it answers."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.mixture import Mixture
+from agents.mixture import Mixture, cell_edges
 
 # The columns of ``View.features``. None depends on the corpus's scale or on a bin's place in the order.
 FEATURES = (
@@ -17,19 +19,51 @@ FEATURES = (
     "noise",  # the scorer's estimate of the bin's share of noise; 0.5 if there is none
     "recent_share",  # the bin's share of recent training
     "progress",  # the share of the budget that is spent; the same for every bin
+    "utility",  # the mean utility of the bin's examples, on a log scale on which the best have about 0
 )
+MOST_GRADES = 8  # in a bin
+
+
+def grade_edges(edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Divides each bin evenly into grades, which are whole cells of the sampler."""
+    cells = cell_edges(edges)
+    places = [np.linspace(*span, MOST_GRADES + 1).round() for span in pairwise(cells.searchsorted(edges))]
+    return cells[np.unique(places).astype(np.int64)]
+
+
+@dataclass(frozen=True, eq=False)
+class Grades:
+    """Finer intervals of the order, so that the better part of a bin can be drawn more often than the rest."""
+
+    edges: NDArray[np.int64]
+    utility: NDArray[np.float64]
+    lengths: NDArray[np.float64]  # the cost of training on an example, over that of the corpus's mean example
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Bin ``i`` holds the ranks ``edges[i]`` to ``edges[i + 1] - 1``.
 
-    The first ``scored`` ranks are sorted from clean to noisy. Any after them are whole corpora, each a bin.
+    The first ``scored`` ranks are sorted from best to worst, by noise or by utility. Any after them are whole
+    corpora, each a bin.
     """
 
     edges: NDArray[np.int64]
     scored: int
     noise: NDArray[np.float64]  # per bin; nan where unknown
+    graded: Grades | None = None
+    order: str = "noise"  # the name of the order that the ranks are of
+
+    @cached_property
+    def grades(self) -> Grades:
+        """Where none were given, each bin is one grade, whose utility follows from its noise."""
+        clean = np.nan_to_num(1 - self.noise, nan=1.0).clip(1e-4)
+        return self.graded or Grades(self.edges, 2 * np.log(clean), np.ones(len(self)))
+
+    def mean(self, by_grade: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Over each bin's examples."""
+        edges = self.grades.edges
+        return np.add.reduceat(by_grade * np.diff(edges), edges.searchsorted(self.edges[:-1])) / self.sizes
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -61,6 +95,10 @@ class View(Protocol):
 
     @property
     def progress(self) -> float: ...
+
+    @property
+    def planned_pairs(self) -> float:
+        """About how many examples of the mean length the whole budget draws."""
 
     def features(self) -> NDArray[np.float32]:
         """(bins, len(FEATURES))."""

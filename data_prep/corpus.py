@@ -1,6 +1,5 @@
 """Reading a prepared DATA directory: a fairseq data-bin with a rank order and bins beside it."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -105,10 +104,7 @@ class Corpus:
         self.target_lang: str = manifest["target_lang"]
         self.calibrated: bool = manifest["calibrated"]
         self.fingerprint: str = manifest["fingerprint"]
-        self.bins = [
-            Bin(**{**entry, "mean_score": math.nan if entry["mean_score"] is None else entry["mean_score"]})
-            for entry in manifest["bins"]
-        ]
+        self.bins = [Bin.of(entry) for entry in manifest["bins"]]
         self.edges = np.array([0, *(entry.stop for entry in self.bins)], np.int64)
         self.scored = max(entry.stop for entry in self.bins if not entry.whole)
         self.order = load_array(path / manifest["order"])
@@ -218,7 +214,10 @@ class Corpus:
 
         A call reads each chunk of text that it touches once, so ask for many ranks at a time.
         """
-        indices = self.order[np.fromiter(ranks, np.int64)]
+        return self.pairs(self.order[np.fromiter(ranks, np.int64)])
+
+    def pairs(self, indices: np.ndarray) -> list[tuple[str, str]]:
+        """The same, by index in the training split."""
         if self.manifest["chunks"]:
             return list(zip(*self.store.take(self.input_rows()[indices]), strict=True))
         train, decode = self.split("train"), self.codec.decode

@@ -1,14 +1,19 @@
 """Turns a mixture into the batches that a learner trains on."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from agents.mixture import Mixture
-from agents.policy import Bins
-from data_prep.corpus import Corpus
+from agents.policy import Bins, Grades, grade_edges
+from data_prep.corpus import Corpus, Split
+from data_prep.utility.order import open_order, spread
+from data_prep.utility.parts import Weights
+from nmt_curriculum.augmentation.augmenter import Augmenter
 from nmt_curriculum.batches import Batch, Ints, Sentences
 from nmt_curriculum.sampler import RankSampler
 
@@ -16,52 +21,74 @@ MOST_BATCHES_AHEAD = 100
 
 
 class RankedPairs:
-    """A corpus's training pairs by rank. With ``with_trusted``, the trusted text follows them as one more bin."""
+    """A corpus's pairs by rank, in the order of its default bins unless another is named."""
 
-    def __init__(self, corpus: Corpus, with_trusted: bool = False) -> None:
-        self._order, self._train = corpus.order, corpus.split("train")
-        self._trusted = corpus.split("trusted") if with_trusted else None
-        self.described = [dict(vars(one)) for one in corpus.bins]
-        if self._trusted:
-            start, stop = len(self._order), len(self._order) + len(self._trusted)
-            unscored = {"mean_score": None, "noise": None, "whole": True}
-            self.described.append({"name": "trusted", "start": start, "stop": stop, **unscored})
-        edges = np.array([0, *(one["stop"] for one in self.described)], dtype=np.int64)
-        self.bins = Bins(edges, corpus.scored, np.array([one["noise"] for one in self.described], dtype=np.float64))
+    def __init__(self, corpus: Corpus, order: str = "auto", weights: Weights | None = None) -> None:
+        self.order = open_order(corpus, order, weights)
+        self._train = corpus.split("train")
+        self._trusted = corpus.split("trusted") if corpus.has_split("trusted") else self._train
+        self.described = self.order.describe()
+        noise = np.array([one.noise for one in self.order.bins], dtype=np.float64)
+        self.bins = Bins(self.order.edges, self.order.scored, noise, self._grades(), self.order.name)
+
+    def _grades(self) -> Grades:
+        edges = grade_edges(self.order.edges)
+        samples = [spread(*span) for span in pairwise(edges)]
+        utility = np.array([self.order.weights.utility(self.order.parts(ranks)).mean() for ranks in samples], float)
+        lengths = np.array([np.maximum(*self.sizes(ranks)).mean() for ranks in samples])
+        return Grades(edges, utility, lengths / np.average(lengths, weights=np.diff(edges)))
+
+    def _places(self, ranks: Ints) -> tuple[list[tuple[Split, Ints]], Ints]:
+        """The indices in each split, and the permutation that puts their pairs back as ``ranks`` has them."""
+        indices, count = self.order.indices[ranks], len(self._train)
+        trusted = indices >= count
+        back = np.argsort(np.argsort(trusted, kind="stable"))
+        return [(self._train, indices[~trusted]), (self._trusted, indices[trusted] - count)], back
 
     def sizes(self, ranks: Ints) -> tuple[Ints, Ints]:
-        if self._trusted:
-            batch = self.gather(ranks)
-            return batch.source.sizes, batch.target.sizes
-        indices = self._order[ranks]
-        return self._train.source.sizes[indices].astype(np.int64), self._train.target.sizes[indices].astype(np.int64)
+        places, back = self._places(ranks)
+        sources = np.concatenate([split.source.sizes[indices] for split, indices in places], dtype=np.int64)
+        targets = np.concatenate([split.target.sizes[indices] for split, indices in places], dtype=np.int64)
+        return sources[back], targets[back]
 
     def gather(self, ranks: Ints) -> Batch:
-        count = len(self._order)
-        if self._trusted is None or ranks.max() < count:
-            return Batch.gather(self._train, self._order[ranks])
-        places = [(self._train, self._order[rank]) if rank < count else (self._trusted, rank - count) for rank in ranks]
-        sources = Sentences.of([split.source[index] for split, index in places])
-        return Batch(sources, Sentences.of([split.target[index] for split, index in places]))
+        places, back = self._places(ranks)
+        parts = [Batch.gather(split, indices) for split, indices in places if len(indices)]
+        return parts[0] if len(parts) == 1 else Batch.gather(joined(parts), back)
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    sides = zip(*((batch.source, batch.target) for batch in batches), strict=True)
+    return Batch(
+        *(
+            Sentences(np.concatenate([s.tokens for s in side]), np.concatenate([s.sizes for s in side]))
+            for side in sides
+        )
+    )
 
 
 class Feeder:
     """Draws pairs ahead, so that a learner which pads can group them by length. No pair that is drawn is skipped."""
 
-    def __init__(self, pairs: RankedPairs, cut: Callable[[Ints, Ints], list[Ints]], seed: int) -> None:
-        self._pairs, self._cut = pairs, cut
+    def __init__(
+        self, pairs: RankedPairs, cut: Callable[[Ints, Ints], list[Ints]], seed: int, augmenter: Augmenter
+    ) -> None:
+        self._cut, self._augmenter = cut, augmenter
         self._sampler = RankSampler(pairs.bins.edges, seed)
         self._rng = np.random.default_rng([seed, 1])
         self._ready: list[Ints] = []
         self._spare = np.empty(0, dtype=np.int64)
         self._pairs_per_batch = 1.0
 
-    def take(self, mixture: Mixture, count: int, upcoming: int) -> list[Ints]:
-        """The ranks of ``count`` batches, out of ``upcoming`` that this mixture is going to fill."""
+    def take(self, mixture: Mixture, count: int, upcoming: int) -> tuple[list[Batch], Ints]:
+        """``count`` batches, and the ranks in them, out of ``upcoming`` that this mixture is going to fill."""
         if len(self._ready) < count:
             self._draw(mixture, max(count, min(upcoming, MOST_BATCHES_AHEAD)) - len(self._ready))
         taken, self._ready = self._ready[:count], self._ready[count:]
-        return taken
+        batches, drawn = zip(*map(self._augmenter.take, taken), strict=True)
+        ranks = np.concatenate(drawn)
+        passes = self._sampler.passes(ranks)
+        return [replace(batch, passes=passes) for batch in batches], ranks
 
     def _draw(self, mixture: Mixture, count: int) -> None:
         pool = self._spare
@@ -71,8 +98,8 @@ class Feeder:
         share = 0.25
         while len(groups) <= count:
             wanted = math.ceil(share * (count + 1 - len(groups)) * self._pairs_per_batch)
-            pool = np.concatenate([pool, self._sampler.draw(mixture, wanted)])
-            groups = self._cut(*self._pairs.sizes(pool))
+            pool = np.concatenate([pool, self._augmenter.vary(self._sampler.draw(mixture, wanted))])
+            groups = self._cut(*self._augmenter.sizes(pool))
             self._pairs_per_batch, share = len(pool) / len(groups), 0.9
         # The last group may be short, so it waits. Where groups go by length it holds the longest pairs, which are
         # trained on once there are enough of them to fill a batch.

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,33 @@ from agents.baselines.rules import FollowProbes, noise_cut
 from agents.baselines.schedules import WANG_FLOOR, WANG_REACH, FixedEpsilon, Paced, Stages, Wang
 from agents.dqn.agent import DQN
 from agents.mixture import Mixture
+from agents.passes import STRESS, Passes
 from agents.policy import Bins, Policy
 from data_prep.errors import InputError
+from data_prep.runtime.plugins import is_plugin, load_plugin
+from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, UTILITY, stored_order
+from data_prep.utility.parts import Weights
 from nmt_curriculum.options import CurriculumOptions
+from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
 from nmt_curriculum.runs.schedule_file import read_schedule
 
-TRUSTED_POLICY = "finetune"  # the one policy that trains on the trusted text, as a last bin
+# The published curricula and the filters go by noise alone. Every other policy has the corpus's default bins.
+ORDERS = dict.fromkeys(
+    (
+        "dqn-kumar",
+        "uniform",
+        "bookends",
+        "filter",
+        "fixed-epsilon",
+        "wang",
+        "wang-bins",
+        "pacing",
+        "competence",
+        "noise-cut",
+    ),
+    NOISE,
+) | {"finetune": NOISE_AND_TRUSTED}
 
 
 @dataclass(frozen=True)
@@ -47,6 +68,18 @@ def _dqn(context: Context) -> Policy:
     return DQN(context.bins, context.seed, agent, learning=not options.freeze_agent)
 
 
+def _passes(context: Context, stress: str | float = STRESS, growth: str | float = 1, *_weights: str) -> Policy:
+    """The weights of the utility's parts have already made the bins."""
+    return Passes(context.bins, context.planned_pairs, float(stress), float(growth))
+
+
+def _plugin(spec: str, context: Context) -> Policy:
+    policy = load_plugin(spec, "--policy")(context)
+    if not isinstance(policy, Policy):
+        raise ValueError(f"it gives {type(policy).__name__}, not an agents.policy.Policy")
+    return policy
+
+
 def _bookends(context: Context) -> Policy:
     ends = np.bincount([0, context.bins.scored_bins - 1], minlength=len(context.bins))
     return Stages([Mixture.of_bins(context.bins.edges, ends)])
@@ -63,6 +96,7 @@ def _wang(by_bins: bool) -> Callable[..., Policy]:
 # The usage of each policy, and its builder, which takes the context and the values as text.
 POLICIES: dict[str, Callable[..., Policy]] = {
     "dqn": _dqn,
+    "passes[:STRESS,GROWTH,LITERALNESS,TRANSLATION,FLOOR]": _passes,
     "dqn-kumar[:bookends,no-observation,fixed-reward]": lambda c, *on: KumarDQN(c.bins, c.seed, c.prototypes, on),
     "exp3[:RATE,EXPLORATION]": lambda c, rate=None, floor=0.05: Exp3(
         c.bins, c.seed, rate and float(rate), float(floor)
@@ -72,7 +106,7 @@ POLICIES: dict[str, Callable[..., Policy]] = {
     "bookends": _bookends,
     "filter:FRACTION": lambda c, kept: Stages([c.bins.cleanest(round(_fraction(kept) * c.bins.scored))]),
     "fixed:W0,W1,...": lambda c, *weights: Stages([Mixture.of_bins(c.bins.edges, list(map(float, weights)))]),
-    f"{TRUSTED_POLICY}[:SHARE]": _finetune,
+    "finetune[:SHARE]": _finetune,
     "fixed-epsilon": lambda c: FixedEpsilon(c.bins, c.seed, *EPSILON_SCHEDULE),
     "wang[:FLOOR,REACH]": _wang(by_bins=False),
     "wang-bins[:FLOOR,REACH]": _wang(by_bins=True),
@@ -91,13 +125,36 @@ def parse_policy(spec: str) -> tuple[str, Callable[..., Policy], list[str]]:
     name, _, rest = spec.partition(":")
     usage = next((usage for usage in POLICIES if usage.replace("[", ":").partition(":")[0] == name), None)
     if usage is None:
-        raise InputError(f"--policy {spec} is not one of: {', '.join(POLICIES)}.")
+        known = f"one of: {', '.join(POLICIES)}, FILE.py:NAME, MODULE:NAME"
+        if not is_plugin(spec):
+            raise InputError(f"--policy {spec} is not {known}.")
+        try:
+            load_plugin(spec, "--policy")
+        except InputError as error:
+            raise InputError(f"{error} A policy is {known}.") from None
+        return spec, partial(_plugin, spec), []
     values = rest.split(",") if rest else []
     try:
         inspect.signature(POLICIES[usage]).bind(None, *values)
     except TypeError:
         raise InputError(f"--policy {spec} should be written {usage}.") from None
     return name, POLICIES[usage], values
+
+
+def order_for(spec: str) -> tuple[str, Weights | None]:
+    """The order of pairs that the policy works on, and any weights of the utility's parts that it names."""
+    name, _, values = parse_policy(spec)
+    if name == "schedule" and ((path := Path(",".join(values))).is_dir() or path.name == rundir.LOG):
+        return stored_order(rundir.read_config(path if path.is_dir() else path.parent))
+    if name != "passes" or len(values) <= 2:
+        return ORDERS.get(name, "auto"), None
+    try:
+        weights = dict(zip(("literalness", "translation", "floor"), map(float, values[2:]), strict=False))
+    except ValueError:
+        weights = {}
+    if len(weights) < len(values[2:]) or not all(0 <= weight < np.inf for weight in weights.values()):
+        raise InputError(f"--policy {spec} takes at most five values, and its weights are numbers from 0 up.")
+    return UTILITY, Weights(**weights)
 
 
 def make_policy(spec: str, context: Context) -> Policy:

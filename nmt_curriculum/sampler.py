@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents.mixture import Mixture
-
-CELLS = 256
+from agents.mixture import Mixture, cell_edges
 
 
 def _scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -28,7 +26,7 @@ class RankSampler:
     def __init__(self, edges: ArrayLike, seed: int) -> None:
         """``edges`` are the bins' bounds, from 0 to the number of examples: ``[0, n]`` if there are no bins."""
         self.edges = np.asarray(edges, dtype=np.int64)
-        self._cell_edges = np.union1d(self.edges, np.linspace(0, self.edges[-1], CELLS + 1).astype(np.int64))
+        self._cell_edges = cell_edges(self.edges)
         self._cursors = np.zeros(len(self._cell_edges) - 1, dtype=np.int64)
         self._rng = np.random.default_rng(seed)
         self._keys = self._rng.integers(2**63, size=len(self._cursors), dtype=np.uint64)
@@ -60,6 +58,11 @@ class RankSampler:
             strides += shared
         offsets = hashes.astype(np.uint32).astype(np.int64)
         return self._cell_edges[cells] + (offsets + strides * positions) % sizes
+
+    def passes(self, ranks: NDArray[np.int64]) -> float:
+        """How often these ranks have been drawn, on average."""
+        cells = np.searchsorted(self._cell_edges, ranks, side="right") - 1
+        return float((self._cursors / np.diff(self._cell_edges))[cells].mean()) if len(ranks) else 0.0
 
     def state_dict(self) -> dict[str, Any]:
         return {"cursors": self._cursors.tolist(), "keys": self._keys.tolist(), "rng": self._rng.bit_generator.state}

@@ -35,7 +35,7 @@ class KumarDQN(Policy):
         self.arms = [0, bins.scored_bins - 1] if "bookends" in variants else list(range(len(bins)))
         self.rng = np.random.default_rng(seed)
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+            torch.default_generator.manual_seed(seed)
             hidden = [nn.Linear(observation_size, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, HIDDEN), nn.Tanh()]
             self.network = nn.Sequential(*hidden, nn.Linear(HIDDEN, len(self.arms)))
         self.target = copy.deepcopy(self.network)

@@ -38,7 +38,7 @@ FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 10, 3e-3, (0.1, 0.4, 0.02)
 
 
 def state_of(view: View, bins: Bins) -> Tensor:
-    return torch.from_numpy(np.column_stack([view.features(), bins.sizes / bins.edges[-1]])).float()
+    return torch.from_numpy(np.column_stack([view.features()[:, :SIZE], bins.sizes / bins.edges[-1]])).float()
 
 
 def label(members: Tensor) -> str:
@@ -57,7 +57,7 @@ class Agent:
 
     def __init__(self, seed: int, saved: dict[str, Any] | None = None) -> None:
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+            torch.default_generator.manual_seed(seed)
             self.network = QNetwork()
         self.memories: dict[str, Replay] = {}  # by shape, since rows of one replay are stacked
         if saved:
@@ -149,7 +149,7 @@ class DQN(Policy):
             "explored": explored,
             "q_values": dict(zip(map(label, actions), values.tolist(), strict=True)),
             "observation": dict(zip(FEATURES, state.T.tolist(), strict=False)),
-            "sway": dict(zip(FEATURES, self._sway(state, actions, values).tolist(), strict=True)),
+            "sway": dict(zip(FEATURES, self._sway(state, actions, values).tolist(), strict=False)),
         }
         return Choice(self.bins.only(actions[chosen].bool().numpy()), notes)
 

@@ -11,8 +11,8 @@ REPETITION_COST = 0.15  # nats
 VAGUENESS_COST, MOST_VAGUENESS = 0.5, 0.4  # for each nat of the likelihood gap, up to this many
 LIKING_GAIN = 5.0  # a single number per bin has to move as fast as a whole layer does
 # A state has one row per bin: its features, then its share of the corpus.
-ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES)
-SIZE = len(FEATURES)
+ALIGNMENT, GAP, EPOCHS, PACE, NOISE, RECENT, PROGRESS = (FEATURES.index(name) for name in FEATURES[:7])
+SIZE = 7
 
 
 def compress(nats: Tensor) -> Tensor:

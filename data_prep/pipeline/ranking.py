@@ -1,6 +1,5 @@
 """Writing the order and the bins of a DATA directory. The manifest goes last, so a change is whole or absent."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
@@ -17,8 +16,11 @@ from data_prep.options.bins import BinOptions
 from data_prep.pipeline.binning import cut, describe_bin, rank
 from data_prep.pipeline.settings import digest
 from data_prep.runtime.atomic import atomic_path
+from data_prep.store.arrays import save_array
 from data_prep.store.bins import Bin
 from data_prep.store.manifest import FORMAT, MANIFEST, MONO, RAW, SPM_MODEL
+from data_prep.utility.order import UTILITY, rank_by_utility
+from data_prep.utility.parts import Weights
 from data_prep.vocabulary.codec import SIDES, Codec
 
 _LINES_AT_ONCE = 1_000_000
@@ -39,6 +41,7 @@ class Ranking:
     bins: list[Bin]
     calibrated: bool
     negated: bool  # outside scores in which higher was cleaner
+    cut_by_user: bool = False
 
     @classmethod
     def from_scores(
@@ -73,7 +76,7 @@ class Ranking:
             describe_bin(f"bin{number}", *span, self.scores, self.calibrated, False)
             for number, span in enumerate(pairwise(edges))
         ]
-        return replace(self, bins=bins + wholes)
+        return replace(self, bins=bins + wholes, cut_by_user=options != BinOptions())
 
 
 def describe_data(path: Path, languages: tuple[str, str], codec: Codec) -> dict[str, Any]:
@@ -96,6 +99,19 @@ def describe_data(path: Path, languages: tuple[str, str], codec: Codec) -> dict[
     }
 
 
+def _write_utility(corpus: Corpus) -> dict[str, Any]:
+    from data_prep.utility.measuring import measure_parts  # workers need not import scikit-learn
+
+    parts = measure_parts(corpus)
+    order = rank_by_utility(corpus, parts, Weights())
+    return {
+        "parts": save_array(corpus.path, "utility_parts", parts),
+        "order": save_array(corpus.path, "utility_order", order.indices),
+        "weights": asdict(order.weights),
+        "bins": [entry.record() for entry in order.bins],
+    }
+
+
 def commit(path: Path, manifest: dict[str, Any], ranking: Ranking) -> Corpus:
     """The arrays' names carry their digest, so that those of the old manifest stay valid until it is replaced."""
     hasher = xxh3_64(ranking.order.data)
@@ -107,9 +123,9 @@ def commit(path: Path, manifest: dict[str, Any], ranking: Ranking) -> Corpus:
             with atomic_path(path / names[key]) as scratch:
                 np.save(scratch, array)
     identity = manifest["content"], names, [entry.stop for entry in ranking.bins], ranking.calibrated
-    bins = [
-        {**asdict(entry), **({"mean_score": None} if math.isnan(entry.mean_score) else {})} for entry in ranking.bins
-    ]
-    update = {"calibrated": ranking.calibrated, "negated": ranking.negated, "bins": bins, **names}
-    FORMAT.write(path / MANIFEST, {**manifest, **update, "fingerprint": xxh3_64_hexdigest(repr(identity).encode())})
+    bins = [entry.record() for entry in ranking.bins]
+    manifest = {**manifest, "calibrated": ranking.calibrated, "negated": ranking.negated, "bins": bins, **names}
+    manifest["fingerprint"] = xxh3_64_hexdigest(repr(identity).encode())
+    manifest[UTILITY] = {**_write_utility(Corpus(path, manifest)), "default": not ranking.cut_by_user}
+    FORMAT.write(path / MANIFEST, manifest)
     return Corpus.open(path)

@@ -8,6 +8,8 @@ import numpy as np
 from data_prep.corpus import Corpus
 from data_prep.pipeline.dropping import describe_dropped
 from data_prep.store.manifest import LABEL
+from data_prep.utility.order import NOISE, open_order
+from data_prep.utility.words import bin_in_words
 
 _SAMPLES = 2
 _SAMPLE_WIDTH = 110
@@ -59,16 +61,17 @@ def summarise(corpus: Corpus) -> str:
     lines.append(f"Scores: {manifest['scorer']}{', with the sign changed' if manifest['negated'] else ''}; {meaning}")
     if manifest["scorer"] != "outside scores" and not manifest["settings"].get("--trustedpref"):
         lines.append("There was no --trustedpref, so the scorer was fitted on the training corpus alone")
-    shares = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
-    ranks = [np.unique((entry.start + shares * (entry.stop - entry.start)).astype(int)) for entry in corpus.bins]
-    samples = iter(corpus.text(np.concatenate(ranks)))
-    for entry, shown in zip(corpus.bins, ranks, strict=True):
-        size, (low, high) = entry.stop - entry.start, corpus.ranked_scores[[entry.start, entry.stop - 1]]
-        scores = "not scored" if math.isnan(low) else f"scores {low:.3g} to {high:.3g}, mean {entry.mean_score:.3g}"
-        lines += [
-            "",
-            f"{entry.name}{' (a whole corpus)' if entry.whole else ''}: {size:,} pairs ({size / total:.1%}), {scores}",
-        ]
+    order, shares = open_order(corpus), (np.arange(_SAMPLES) + 0.5) / _SAMPLES
+    lines.append(f"Bins: by {order.name}")
+    ranks = [np.unique((entry.start + shares * (entry.stop - entry.start)).astype(int)) for entry in order.bins]
+    samples = iter(order.text(np.concatenate(ranks)))
+    for entry, described, shown in zip(order.bins, order.describe(), ranks, strict=True):
+        size, about = entry.stop - entry.start, bin_in_words(described)
+        if order.name == NOISE:
+            low, high = corpus.ranked_scores[[entry.start, entry.stop - 1]]
+            about = "not scored" if math.isnan(low) else f"scores {low:.3g} to {high:.3g}, mean {entry.mean_score:.3g}"
+        name = _printable(entry.name) + (" (a whole corpus)" if entry.whole else "")
+        lines += ["", f"{name}: {size:,} pairs ({size / len(order.indices):.1%}), {about}"]
         for _ in shown:
             lines += [
                 f"  {code}  {_printable(text)}" for code, text in zip(corpus.languages, next(samples), strict=True)

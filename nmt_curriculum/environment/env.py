@@ -1,214 +1,79 @@
-"""The Gymnasium environment: a sampler and a learner. An action is a mixture of bins; a step trains on it."""
+"""The Gymnasium environment for translation: a sampler and a learner."""
 
-import dataclasses
-import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import gymnasium
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from agents.mixture import Mixture
-from agents.policy import FEATURES, Policy
-from data_prep.corpus import Corpus
 from data_prep.errors import InputError
+from data_prep.utility.order import NOISE_AND_TRUSTED
+from data_prep.utility.parts import Weights
+from nmt_curriculum.augmentation.augmenter import Augmenter
+from nmt_curriculum.batches import Ints
+from nmt_curriculum.environment.base import Actions, BinnedEnv
 from nmt_curriculum.environment.checks import check_data
-from nmt_curriculum.environment.signals import Signals, finite
+from nmt_curriculum.environment.signals import Signals
 from nmt_curriculum.feeder import Feeder, RankedPairs
 from nmt_curriculum.hardware import ranks
-from nmt_curriculum.learners.defaults import pairs_per_update, resolve
-from nmt_curriculum.learners.registry import make_learner
+from nmt_curriculum.learners.defaults import pairs_per_update
+from nmt_curriculum.learners.registry import make_learner, open_corpus, resolve
 from nmt_curriculum.options import Setup
 
-FEATURE_BOUND = 20.0
-LONGEST_INTERVAL = 500
-RECENT_DECISIONS = 2  # the time constant of ``recent_share``
 
-Observation = NDArray[np.float32]
+class CurriculumEnv(BinnedEnv):
+    """Likelihoods, and so rewards, are in nats per token."""
 
-
-@dataclass
-class Tally:
-    """Running totals of an episode."""
-
-    sentences: list[int]  # per bin
-    recent_shares: list[float]
-    updates: int = 0
-    target_tokens: int = 0
-    likelihood: float | None = None  # of the reward's sample, when it was last measured
-    probed_at: int | None = None
-
-
-class CurriculumEnv(gymnasium.Env[Observation, Any]):
-    """An episode is one training run. The reward is the gain in validation log-likelihood, in nats per token.
-
-    The observation is ``agents.policy.FEATURES`` for each bin, flattened. Progress is among them, so the end of the
-    budget is a termination. With K bins, the discrete action ``k < K`` is the bins 0 to ``k`` together, and
-    ``K + k`` is bin ``k + 1`` alone. A ``box`` action gives each bin a weight, from none at -1 to the most at 1.
-
-    ``step`` is ``begin``, then ``update`` for a decision's length, then ``reward`` and ``features``. The toolkit's own
-    loop calls these directly, which allows any interval of ranks and skips what a policy does not look at.
-    """
-
-    metadata = {"render_modes": []}  # noqa: RUF012
+    signals: Signals
 
     def __init__(
         self,
         data: str | Path,
-        actions: Literal["discrete", "box"] = "discrete",
+        actions: Actions = "discrete",
         setup: Setup | None = None,
-        with_trusted: bool = False,
+        policy_order: str = "auto",
+        weights: Weights | None = None,
         **flags: Any,
     ) -> None:
-        """``flags`` are those of ``train``, with underscores: ``arch="transformer_micro", max_update=500``."""
+        """``flags`` are those of ``train``, with underscores: ``arch="transformer_micro", max_update=500``.
+
+        ``policy_order`` and ``weights`` are what ``policies.order_for`` gives.
+        """
         if actions not in ("discrete", "box"):
             raise InputError(f"actions must be discrete or box, not {actions!r}")
-        self.corpus = Corpus.open(Path(data))
-        self.setup = resolve((setup or Setup()).changed(**flags), self.corpus, ranks.world_size())
+        setup = (setup or Setup()).changed(**flags)
+        self.corpus = open_corpus(data, setup)
+        self.setup = resolve(setup, self.corpus, ranks.world_size())
         check_data(self.setup, self.corpus)
-        self.budget = self.setup.budget.max_update or 0
-        self.interval = self.interval_for(Policy)
-        self.pairs = RankedPairs(self.corpus, with_trusted)
-        self.bins = self.pairs.bins
+        options = self.setup.curriculum
+        policy_decides = options.order == "auto" or policy_order == NOISE_AND_TRUSTED  # fine-tuning needs that bin
+        self.pairs = RankedPairs(self.corpus, policy_order if policy_decides else options.order, weights)
         self.learner = make_learner(self.setup, self.corpus.codec)
-        self.signals = Signals(self.corpus, self.pairs, self.learner, self.setup)
-        self.planned_pairs = self.budget * pairs_per_update(self.setup, self.corpus, ranks.world_size())
-
-        count = len(self.bins)
-        box, discrete = gymnasium.spaces.Box(-1, 1, (count,)), gymnasium.spaces.Discrete(2 * count - 1)
-        self.action_space = box if actions == "box" else discrete
-        self.observation_space = gymnasium.spaces.Box(-FEATURE_BOUND, FEATURE_BOUND, (count * len(FEATURES),))
-
-    def interval_for(self, policy: Policy | type[Policy]) -> int:
-        """Updates between the policy's decisions."""
-        fitting = math.ceil(min(LONGEST_INTERVAL * Policy.decisions, self.budget) / policy.decisions)
-        return self.setup.curriculum.decision_interval or max(policy.shortest_interval, fitting)
+        signals = Signals(self.corpus, self.pairs, self.learner, self.setup)
+        per_update = pairs_per_update(self.setup, self.corpus, ranks.world_size())
+        super().__init__(self.pairs.bins, signals, self.setup.budget.max_update or 0, per_update, options, actions)
 
     def restart(self, seed: int) -> None:
+        super().restart(seed)
         self.learner.reset(seed)
-        self.signals.reset(seed)
-        self._feeder = Feeder(self.pairs, self.learner.cut, seed)
-        self.tally = Tally([0] * len(self.bins), [0.0] * len(self.bins))
-        self._losses: list[torch.Tensor] = []
-        self._summed_losses = np.zeros(2)
-        self.mixture, self.decision_end = self.bins.only(slice(None)), 0
+        self.augmenter = Augmenter(self.pairs, self.corpus, self.setup, seed)
+        self._feeder = Feeder(self.pairs, self.learner.cut, seed, self.augmenter)
 
-    @property
-    def progress(self) -> float:
-        return self.tally.updates / self.budget
+    def replan(self, updates: int) -> None:
+        super().replan(updates)
+        self.setup = self.setup.changed(max_update=updates)
+        self.learner.replan(updates)
 
-    @property
-    def epochs(self) -> NDArray[np.float64]:
-        return np.array(self.tally.sentences) / self.bins.sizes
-
-    def begin(self, mixture: Mixture) -> None:
-        """Train on ``mixture`` until ``decision_end``. Among several ranks, the first one's mixture holds."""
-        if ranks.joined():
-            shared = ranks.from_first_rank(np.concatenate([mixture.starts, mixture.stops, mixture.weights]))
-            starts, stops, weights = shared.reshape(3, -1)
-            mixture = Mixture(starts.astype(np.int64), stops.astype(np.int64), weights)
-        self.mixture, self.decision_end = mixture, min(self.budget, self.tally.updates + self.interval)
-        earlier = np.array(self.tally.recent_shares)
-        self.tally.recent_shares = (earlier + (mixture.shares(self.bins.edges) - earlier) / RECENT_DECISIONS).tolist()
-
-    def update(self) -> None:
+    def _train(self) -> tuple[Ints, int, torch.Tensor]:
         count = self.setup.budget.update_freq * ranks.world_size()
-        drawn = self._feeder.take(self.mixture, count, count * (self.decision_end - self.tally.updates))
-        batches = [self.pairs.gather(batch) for batch in drawn]
-        self._losses.append(self.learner.update(batches))
-        per_bin = np.bincount(
-            self.bins.edges.searchsorted(np.concatenate(drawn), "right") - 1, minlength=len(self.bins)
-        )
-        self.tally.sentences = (per_bin + self.tally.sentences).tolist()
-        self.tally.target_tokens += sum(len(batch.target.tokens) for batch in batches)
-        self.tally.updates += 1
-
-    def losses(self) -> NDArray[np.float64]:
-        """The episode's smoothed and unsmoothed training loss so far, summed, in nats. This waits for the device."""
-        for losses in torch.stack(self._losses).cpu().numpy() if self._losses else []:
-            self._summed_losses = self._summed_losses + losses
-        self._losses = []
-        return finite(self._summed_losses)
-
-    def reward(self) -> float:
-        """The gain since the last call; 0 at the first."""
-        earlier, self.tally.likelihood = self.tally.likelihood, self.signals.reward_likelihood()
-        return 0.0 if earlier is None else self.tally.likelihood - earlier
-
-    def train_on(self, mixture: Mixture) -> float:
-        """A whole decision; returns its reward."""
-        self.begin(mixture)
-        while self.tally.updates < self.decision_end:
-            self.update()
-        return self.reward()
-
-    def features(self) -> Observation:
-        if self.tally.probed_at != self.tally.updates:
-            self.signals.probe()
-            self.tally.probed_at = self.tally.updates
-        assert self.signals.smoothed is not None
-        columns = {
-            "alignment": self.signals.smoothed[:, 0],
-            "likelihood_gap": self.signals.smoothed[:, 1],
-            "epochs": np.log1p(self.epochs),
-            "pace": np.log1p(self.planned_pairs / self.bins.sizes),
-            "noise": np.nan_to_num(self.bins.noise, nan=0.5),
-            "recent_share": np.array(self.tally.recent_shares),
-            "progress": np.full(len(self.bins), self.progress),
-        }
-        return np.stack([columns[name] for name in FEATURES], 1).clip(-FEATURE_BOUND, FEATURE_BOUND).astype(np.float32)
-
-    def prototypes(self) -> Observation:
-        return self.signals.prototypes()
-
-    def mixture_of(self, action: Any) -> Mixture:
-        count = len(self.bins)
-        if isinstance(self.action_space, gymnasium.spaces.Box):
-            weights = np.clip(action, -1, 1).astype(np.float64) + 1
-            return Mixture.of_bins(self.bins.edges, weights if weights.any() else None)
-        if not 0 <= int(action) < 2 * count - 1:
-            raise ValueError(f"the action {action} is not in {self.action_space}")
-        return self.bins.only(slice(int(action) + 1) if action < count else int(action) - count + 1)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.restart(int(self.np_random.integers(2**31)))
-        self.reward()
-        return self.features().ravel(), self._info()
-
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self.progress >= 1:
-            raise gymnasium.error.ResetNeeded("The budget is spent: call reset.")
-        reward = self.train_on(self.mixture_of(action))
-        return self.features().ravel(), reward, self.progress >= 1, False, self._info()
-
-    def _info(self) -> dict[str, Any]:
-        return {"updates": self.tally.updates, "valid_log_likelihood": self.tally.likelihood, "epochs": self.epochs}
+        batches, drawn = self._feeder.take(self.mixture, count, count * (self.decision_end - self.tally.updates))
+        return drawn, sum(len(batch.target.tokens) for batch in batches), self.learner.update(batches)
 
     def state_dict(self) -> dict[str, Any]:
-        """All but the learner's weights."""
-        return {
-            "tally": dataclasses.asdict(self.tally),
-            "mixture": [array.tolist() for array in vars(self.mixture).values()],
-            "decision_end": self.decision_end,
-            "interval": self.interval,
-            "losses": self.losses().tolist(),
-            "learner": self.learner.state_dict(),
-            "feeder": self._feeder.state_dict(),
-            "signals": self.signals.state_dict(),
-        }
+        parts = {"learner": self.learner, "feeder": self._feeder, "augmenter": self.augmenter}
+        return super().state_dict() | {name: part.state_dict() for name, part in parts.items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Call ``restart`` first."""
-        self.tally = Tally(**state["tally"])
-        self.mixture = Mixture(*map(np.array, state["mixture"]))
-        self.decision_end, self.interval = min(self.budget, state["decision_end"]), state["interval"]
-        self._losses, self._summed_losses = [], np.array(state["losses"])
+        super().load_state_dict(state)
         self.learner.load_state_dict(state["learner"])
         self._feeder.load_state_dict(state["feeder"])
-        self.signals.load_state_dict(state["signals"])
+        self.augmenter.load_state_dict(state["augmenter"])

@@ -32,6 +32,7 @@ class History:
             edges=np.array([0, *(one["stop"] for one in described)]),
             scored=max(one["stop"] for one in described if not one["whole"]),
             noise=np.array([one["noise"] for one in described], dtype=float),
+            order=self.config["order"]["name"],
         )
         self.budget: int = self.config["setup"]["max_update"]
         self.updates = np.array([0, *(record["update"] for record in self.records)])  # (decisions + 1,)

@@ -16,6 +16,7 @@ RELEASED_VALUES: dict[str, Any] = {
     "dropout_schedule": "fixed",
     "augment": "none",
     "valid_subset": "valid",
+    "order": "noise",
 }
 
 
@@ -26,13 +27,15 @@ def setup_from_1(stored: Mapping[str, Any]) -> Record:
 
 def _run_from_1(config: Record) -> Record:
     config.pop("first_budget", None)
-    return {**config, "setup": setup_from_1(config["setup"])}
+    order = {"name": "noise+trusted" if config["policy"].partition(":")[0] == "finetune" else "noise", "weights": {}}
+    return {**config, "setup": setup_from_1(config["setup"]), "order": order}
 
 
 def _checkpoint_from_1(state: Record) -> Record:
     """An averaged model has no ``environment``, ``policy`` or ``standing``."""
     if "environment" in state:
         state["environment"]["augmenter"] = {"drawn": 0, "scheduled": None, "waiting": []}
+        state["environment"]["by_utility"] = False
     return {**state, "setup": setup_from_1(state["setup"])}
 
 

@@ -3,11 +3,9 @@
 from typing import Any
 
 from agents.policy import Policy
-from data_prep.corpus import Corpus
-from data_prep.errors import InputError
 from nmt_curriculum.environment.env import CurriculumEnv
 from nmt_curriculum.options import Setup, TrainOptions
-from nmt_curriculum.policies import TRUSTED_POLICY, Context, make_policy, parse_policy
+from nmt_curriculum.policies import Context, make_policy, order_for
 
 
 def build_policy(spec: str, env: CurriculumEnv, seed: int) -> Policy:
@@ -21,10 +19,8 @@ def build_policy(spec: str, env: CurriculumEnv, seed: int) -> Policy:
 
 def start_environment(options: TrainOptions, setup: Setup) -> tuple[CurriculumEnv, Policy]:
     """Ready for the first update. ``setup`` is the run's own, which on resuming is not that of ``options``."""
-    with_trusted = parse_policy(options.policy)[0] == TRUSTED_POLICY
-    if with_trusted and not Corpus.open(options.data).has_split("trusted"):
-        raise InputError(f"--policy {options.policy} needs trusted text. Prepare the data with --trustedpref.")
-    env = CurriculumEnv(options.data, setup=setup, with_trusted=with_trusted)
+    order, weights = order_for(options.policy)
+    env = CurriculumEnv(options.data, setup=setup, policy_order=order, weights=weights)
     policy = build_policy(options.policy, env, options.seed)
     env.restart(options.seed)
     return env, policy
@@ -32,4 +28,4 @@ def start_environment(options: TrainOptions, setup: Setup) -> tuple[CurriculumEn
 
 def describe(env: CurriculumEnv) -> dict[str, Any]:
     """What the run's configuration says of the bins."""
-    return {"bins": env.pairs.described}
+    return env.pairs.order.record()

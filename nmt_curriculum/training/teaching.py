@@ -17,7 +17,7 @@ from agents.dqn.agent import DQN, Agent, state_of, trial
 from agents.replay import Replay
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from data_prep.runtime.pinned import differences
+from data_prep.runtime.records import differences
 from nmt_curriculum.environment.env import CurriculumEnv
 from nmt_curriculum.options import TeachOptions
 from nmt_curriculum.runs.agent_file import FORMAT_VERSION, KIND, load_agent

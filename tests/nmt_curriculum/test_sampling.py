@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 
 from agents.mixture import Mixture
 from data_prep.corpus import Corpus
+from nmt_curriculum.augmentation.augmenter import Augmenter
 from nmt_curriculum.batches import cut_by_length, cut_in_order
 from nmt_curriculum.feeder import Feeder, RankedPairs
+from nmt_curriculum.options import Setup
 from nmt_curriculum.sampler import RankSampler
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -42,7 +44,8 @@ def test_batches_hold_every_pair_once_within_the_limits(sizes, most):
 
 @pytest.mark.parametrize("cut", [cut_in_order, cut_by_length])
 def test_feeding_does_not_favour_short_pairs(tiny_data, cut):
-    pairs = RankedPairs(Corpus.open(tiny_data))
-    feeder, everything = Feeder(pairs, lambda *sizes: cut(*sizes, 256), 1), pairs.bins.only(slice(None))
-    fed = np.concatenate([feeder.take(everything, 1, 5)[0] for _ in range(400)])
+    pairs = RankedPairs(corpus := Corpus.open(tiny_data))
+    unchanged = Augmenter(pairs, corpus, Setup.of(augment="none"), 1)
+    feeder, everything = Feeder(pairs, lambda *sizes: cut(*sizes, 256), 1, unchanged), pairs.bins.only(slice(None))
+    fed = np.concatenate([feeder.take(everything, 1, 5)[1] for _ in range(400)])
     assert pairs.sizes(fed)[0].mean() == pytest.approx(pairs.sizes(np.arange(pairs.bins.edges[-1]))[0].mean(), rel=0.02)

@@ -1,0 +1,42 @@
+"""Spends a budget on passes over the data, in step with utility.
+
+If a pair's value falls by a constant factor with each repetition (Goyal et al. 2024), the best use of a budget gives it
+``stress * (utility - level)`` passes, or none if that is negative. ``level`` is whatever spends the budget.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from agents.mixture import Mixture
+from agents.policy import Bins, Choice, Policy, View
+
+Floats = NDArray[np.float64]
+STRESS = 5.0
+
+
+def allot_passes(utility: Floats, costs: Floats, budget: ArrayLike, stress: ArrayLike) -> Floats:
+    """Passes over each group on the last axis, where one pass over a group takes ``costs`` of the budget."""
+    utility, costs = np.broadcast_arrays(utility, costs)
+    order = np.argsort(-utility, axis=-1)
+    best, spent = (np.take_along_axis(values, order, -1) for values in (utility, costs))
+    # Each number of groups that might be used implies a level, and the true one is the highest.
+    level = ((np.cumsum(best * spent, -1) - np.divide(budget, stress)) / np.cumsum(spent, -1)).max(-1, keepdims=True)
+    return np.multiply(stress, np.maximum(0, utility - level))
+
+
+class Passes(Policy):
+    """The passes rule, which learns nothing. Over the run the stress is multiplied by ``growth``."""
+
+    def __init__(self, bins: Bins, planned_pairs: float, stress: float = STRESS, growth: float = 1.0) -> None:
+        if not (0 < stress < np.inf and 0 < growth < np.inf):
+            raise ValueError(f"the stress and its growth must be above 0, got {stress}, {growth}")
+        self.bins, self.planned_pairs, self.stress, self.growth = bins, planned_pairs, stress, growth
+
+    def choose(self, view: View) -> Choice:
+        grades, sizes = self.bins.grades, np.diff(self.bins.grades.edges)
+        budget = getattr(view, "planned_pairs", self.planned_pairs)
+        if not budget:
+            raise ValueError("the passes rule needs the budget: give Context its planned_pairs")
+        stress = self.stress * self.growth ** (view.progress - 0.5)
+        passes = allot_passes(grades.utility, sizes * grades.lengths, budget, stress)
+        return Choice(Mixture.of_bins(grades.edges, passes * sizes))
