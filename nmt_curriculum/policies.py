@@ -21,7 +21,7 @@ from data_prep.errors import InputError
 from data_prep.runtime.plugins import is_plugin, load_plugin
 from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, UTILITY, stored_order
 from data_prep.utility.parts import Weights
-from nmt_curriculum.options import CurriculumOptions
+from nmt_curriculum.options.curriculum import AgentOptions
 from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
 from nmt_curriculum.runs.schedule_file import read_schedule
@@ -50,7 +50,7 @@ class Context:
 
     bins: Bins
     seed: int = 1
-    options: CurriculumOptions = field(default_factory=CurriculumOptions)
+    options: AgentOptions = field(default_factory=AgentOptions)
     bin_names: tuple[str, ...] = ()
     prototypes: int = 0  # the size of ``View.prototypes``
     planned_pairs: float = 0.0  # about how many examples the whole budget draws

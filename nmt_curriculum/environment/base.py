@@ -19,7 +19,7 @@ from data_prep.utility.order import NOISE, UTILITY
 from nmt_curriculum.batches import Ints
 from nmt_curriculum.environment.probes import Probes, finite
 from nmt_curriculum.hardware import ranks
-from nmt_curriculum.options.curriculum import CurriculumOptions
+from nmt_curriculum.options.curriculum import AgentOptions
 
 FEATURE_BOUND = 20.0
 LONGEST_INTERVAL = 500
@@ -57,7 +57,7 @@ class BinnedEnv(gymnasium.Env[Observation, Any]):
     metadata = {"render_modes": []}  # noqa: RUF012
 
     def __init__(
-        self, bins: Bins, signals: Probes, budget: int, per_update: float, options: CurriculumOptions, actions: Actions
+        self, bins: Bins, signals: Probes, budget: int, per_update: float, options: AgentOptions, actions: Actions
     ) -> None:
         """``budget`` is in updates, each of about ``per_update`` examples."""
         self.bins, self.signals, self.budget, self._per_update, self.options = (

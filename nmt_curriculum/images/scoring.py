@@ -18,13 +18,13 @@ from data_prep.runtime.atomic import write_text
 from data_prep.runtime.directory import RECORD, SETTINGS, resumable
 from data_prep.runtime.jobs import JobOptions
 from data_prep.runtime.records import differences
-from nmt_curriculum.images import difficulty
-from nmt_curriculum.images.columns import as_scores, read_column
-from nmt_curriculum.images.difficulty import Scores
+from nmt_curriculum.images.data.columns import as_scores, read_column
 from nmt_curriculum.images.directory import SUMMARY, is_finished, recipe_settings
+from nmt_curriculum.images.measures import difficulty
+from nmt_curriculum.images.measures.difficulty import Scores
 from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Recipe, ScoreOptions, StudyOptions
-from nmt_curriculum.images.score_report import spearman, write_score_report
+from nmt_curriculum.images.reports.scores import spearman, write_score_report
 from nmt_curriculum.images.task import Task
 
 logger = logging.getLogger(__name__)

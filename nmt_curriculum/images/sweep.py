@@ -17,14 +17,14 @@ from tqdm import tqdm
 from data_prep.errors import InputError
 from data_prep.runtime.directory import RECORD
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs
-from nmt_curriculum.images.difficulty import Scores
 from nmt_curriculum.images.directory import SUMMARY, is_finished
+from nmt_curriculum.images.measures.difficulty import Scores
 from nmt_curriculum.images.options import Budget, Curriculum, Family, Grid, Recipe, ScoreOptions
+from nmt_curriculum.images.reports.sweep import write_sweep_report
+from nmt_curriculum.images.reports.verdict import Run, Try, Verdict, best_on_validation
 from nmt_curriculum.images.scoring import open_with_scores
-from nmt_curriculum.images.sweep_report import write_sweep_report
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.images.trainer import STANDARD, Trainer, gpu_count
-from nmt_curriculum.images.verdict import Run, Try, Verdict, best_on_validation
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
-from nmt_curriculum.images.columns import as_labels, read_column
-from nmt_curriculum.images.dataset import ImageSet, Split, load_images
+from nmt_curriculum.images.data.columns import as_labels, read_column
+from nmt_curriculum.images.data.dataset import ImageSet, Split, load_images
 from nmt_curriculum.images.options import DataOptions
 
 logger = logging.getLogger(__name__)

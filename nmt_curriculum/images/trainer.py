@@ -15,8 +15,8 @@ from agents.mixture import Mixture
 from data_prep.errors import InputError
 from nmt_curriculum.hardware.device import pick_device, pick_dtype
 from nmt_curriculum.hardware.seeding import seeded
-from nmt_curriculum.images.augment import GREY, augment
-from nmt_curriculum.images.dataset import ImageSet, Split
+from nmt_curriculum.images.data.augment import GREY, augment
+from nmt_curriculum.images.data.dataset import ImageSet, Split
 from nmt_curriculum.images.models import build_model
 from nmt_curriculum.images.options import Budget, Curriculum, Recipe
 from nmt_curriculum.images.order import arrange

@@ -9,11 +9,8 @@ from data_prep.runtime.checks import Checked, Count
 
 
 @dataclass(frozen=True)
-class CurriculumOptions(Checked):
+class AgentOptions(Checked):
     decision_interval: Annotated[Count, "updates between decisions"] = 0
-    order: Annotated[
-        Literal["auto", "utility", "noise", "noise+trusted"], "the order that the bins are of; auto follows the policy"
-    ] = "auto"
     reward: Annotated[str, "FILE.py:NAME or MODULE:NAME, a measure to reward in place of validation likelihood"] = ""
     agent: Annotated[Path | None, "start dqn from this saved agent, not from the one that is shipped"] = None
     fresh_agent: Annotated[bool, "start dqn untaught, exploring"] = False
@@ -23,3 +20,10 @@ class CurriculumOptions(Checked):
         super().__post_init__()
         if self.fresh_agent and (self.agent or self.freeze_agent):
             raise InputError("--fresh-agent goes with neither --agent nor --freeze-agent. Leave one out.")
+
+
+@dataclass(frozen=True)
+class CurriculumOptions(AgentOptions):
+    order: Annotated[
+        Literal["auto", "utility", "noise", "noise+trusted"], "the order that the bins are of; auto follows the policy"
+    ] = "auto"

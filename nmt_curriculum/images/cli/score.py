@@ -20,7 +20,7 @@ class Options:
 
 
 def run(options: Options) -> None:
-    from nmt_curriculum.images.score_report import spearman
+    from nmt_curriculum.images.reports.scores import spearman
     from nmt_curriculum.images.scoring import TABLE, score_images
     from nmt_curriculum.images.task import load_task
     from nmt_curriculum.reports.table import Table

@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 from data_prep.errors import InputError
-from nmt_curriculum.images import dataset, folders
-from nmt_curriculum.images.dataset import load_images
+from nmt_curriculum.images.data import dataset, folders
+from nmt_curriculum.images.data.dataset import load_images
 from nmt_curriculum.images.options import DataOptions
 from nmt_curriculum.images.task import load_task, permute_labels
 

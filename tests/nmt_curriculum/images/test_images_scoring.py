@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from data_prep.runtime.jobs import JobOptions
-from nmt_curriculum.images.difficulty import learned_iteration
+from nmt_curriculum.images.measures.difficulty import learned_iteration
 from nmt_curriculum.images.options import DataOptions, Recipe, ScoreOptions
-from nmt_curriculum.images.score_report import spearman
+from nmt_curriculum.images.reports.scores import spearman
 from nmt_curriculum.images.scoring import read_scores, score_images
 from nmt_curriculum.images.task import load_task
 

@@ -7,7 +7,7 @@ from scipy.stats import ttest_ind
 
 from nmt_curriculum.images import sweep
 from nmt_curriculum.images.options import Curriculum
-from nmt_curriculum.images.verdict import Run, Try, Verdict, measure_gain
+from nmt_curriculum.images.reports.verdict import Run, Try, Verdict, measure_gain
 
 SMALL = ("--steps", 3, "--finalists", 1, "--final-seeds", 2)
 

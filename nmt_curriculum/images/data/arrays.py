@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import stream_lines
-from nmt_curriculum.images.files import MOST_FILE_BYTES
+from nmt_curriculum.images.data.files import MOST_FILE_BYTES
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),

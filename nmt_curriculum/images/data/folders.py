@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from data_prep.errors import InputError
-from nmt_curriculum.images.arrays import SPLIT_NAMES
+from nmt_curriculum.images.data.arrays import SPLIT_NAMES
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm")
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")

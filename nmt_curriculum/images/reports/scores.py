@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.stats import rankdata
 
-from nmt_curriculum.images.difficulty import Learning, Scores
+from nmt_curriculum.images.measures.difficulty import Learning, Scores
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.reports.charts import Line, heat_map, histogram, line_chart
 from nmt_curriculum.reports.page import Block, ImageGrid, Section, write_page

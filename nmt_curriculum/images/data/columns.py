@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
-from nmt_curriculum.images.dataset import ImageSet
+from nmt_curriculum.images.data.dataset import ImageSet
 
 logger = logging.getLogger(__name__)
 

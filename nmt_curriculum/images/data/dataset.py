@@ -24,8 +24,8 @@ from data_prep.formats.lines import stream_lines
 from data_prep.runtime.atomic import atomic_path, write_text
 from data_prep.runtime.download import cache_directory, fetch
 from data_prep.runtime.workers import available_cores
-from nmt_curriculum.images import arrays, folders
-from nmt_curriculum.images.files import folder_files, members
+from nmt_curriculum.images.data import arrays, folders
+from nmt_curriculum.images.data.files import folder_files, members
 
 logger = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from agents.baselines.pacing import Pacing
-from nmt_curriculum.images.difficulty import epoch_steps
+from nmt_curriculum.images.measures.difficulty import epoch_steps
 from nmt_curriculum.images.options import Recipe, ScoreOptions
+from nmt_curriculum.images.reports.verdict import Try, Verdict, best_on_validation
 from nmt_curriculum.images.task import Task
-from nmt_curriculum.images.verdict import Try, Verdict, best_on_validation
 from nmt_curriculum.reports.charts import Chart, Line, heat_map, histogram, line_chart
 from nmt_curriculum.reports.page import Block, Details, Facts, Section, write_page
 from nmt_curriculum.reports.table import Table

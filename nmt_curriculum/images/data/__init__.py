@@ -1,0 +1,1 @@
+"""Pictures and the files about them: reading, caching and augmenting."""

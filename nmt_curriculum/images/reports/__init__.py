@@ -1,0 +1,1 @@
+"""The pages and tables that the image commands write."""

@@ -1,0 +1,1 @@
+"""Image training under a policy: the bins, the environment and its probes."""
