@@ -44,11 +44,6 @@ def _value(node: yaml.Node, action: Action | None) -> Any:
     return choices.get(node.value, os.path.expanduser(node.value))  # noqa: PTH111 (it need not be a path)
 
 
-def _of_run(path: Path, overriding: set[str]) -> dict[str, Any]:
-    config = rundir.read_config(path.parent)
-    return {name: config[name] for name in ("data", "policy", "seed")} | config["setup"]
-
-
 def read_config(path: Path, command: ModuleType, actions: Mapping[str, Action], flags: set[str]) -> dict[str, Any]:
     """Checked values by field name. A key is any spelling of a flag without its leading dashes.
 
@@ -56,11 +51,10 @@ def read_config(path: Path, command: ModuleType, actions: Mapping[str, Action], 
     """
     entries = _entries(path)
     if any(key.value == "format_version" for key, _ in entries):
-        if not (
-            stored_flags := getattr(command, "stored_flags", command.__name__.endswith("commands.train") and _of_run)
-        ):
+        if not (stored_flags := getattr(command, "stored_flags", None)):
             raise InputError(f"--config {path} is a stored record that this command cannot start from.")
-        return stored_flags(path, {name for name, action in actions.items() if flags & set(action.option_strings)})
+        own = {name for name, action in actions.items() if flags & set(action.option_strings)}
+        return stored_flags(path, own | {flag.lstrip("-").replace("-", "_") for flag in flags})
     options = {option.name: option for _, option in every_option(command.Options) if option.name != "given"}
     names = {name.replace("_", "-"): name for name in options}
     for name, action in actions.items():

@@ -4,6 +4,7 @@ import numpy as np
 
 from data_prep.corpus import Corpus, Split
 from data_prep.errors import InputError
+from data_prep.languages import language_code
 from nmt_curriculum.options import Setup
 
 
@@ -18,10 +19,12 @@ def check_data(setup: Setup, corpus: Corpus) -> None:
         ("--source-lang", setup.source_lang, corpus.source_lang),
         ("--target-lang", setup.target_lang, corpus.target_lang),
     ):
-        if given not in (None, actual):
+        if given not in (None, actual) and language_code(given) != language_code(actual):
             raise InputError(
                 f"{flag} is {given}, but {corpus.path} has {actual}. Leave the flag out, or prepare again."
             )
+    if setup.budget.max_minutes:
+        raise InputError("Only train and compare keep to --max-minutes. Give --max-update here.")
     if not corpus.has_split("valid"):
         raise InputError(f"{corpus.path} has no valid split, which gives the reward. Prepare it with --validpref.")
     train = corpus.split("train")
@@ -33,7 +36,7 @@ def check_data(setup: Setup, corpus: Corpus) -> None:
     remedy = "Raise --max-source-positions and --max-target-positions"
     if over_long(train, setup).any():
         raise InputError(f"A training sentence has {longest} subwords. {remedy}, or prepare with a lower --max-length.")
-    for name in filter(corpus.has_split, ("valid", "test")):
+    for name in filter(corpus.has_split, (*corpus.valid_splits, "test")):
         lines = np.flatnonzero(over_long(corpus.split(name), setup))
         if len(lines) and (
             len(lines) == len(corpus.split(name)) or not setup.batches.skip_invalid_size_inputs_valid_test

@@ -14,6 +14,8 @@ import torch
 import torch.distributed as distributed
 from numpy.typing import NDArray
 
+from data_prep.errors import InputError
+
 _ALONE = ContextVar("alone", default=False)
 
 
@@ -40,18 +42,26 @@ def world_size() -> int:
 
 
 @contextmanager
-def process_group(device: torch.device, timeout: timedelta | None = None) -> Iterator[None]:
-    """Join the ranks that torchrun started. Host tensors always travel by Gloo, so sharing one never stalls a GPU."""
+def process_group(device: torch.device, timeout: timedelta | None = None, meeting: str = "env://") -> Iterator[None]:
+    """Join the ranks that were started. Host tensors always travel by Gloo, so sharing one never stalls a GPU."""
     if joined() or int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield
         return
     if device.type == "cuda":
+        if device.index >= (count := torch.cuda.device_count()):
+            raise InputError(f"LOCAL_RANK is {device.index}, but {count} GPU(s) are visible. Start one rank a GPU.")
         torch.cuda.set_device(device)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=timeout)
+    with_nccl = device.type == "cuda" and distributed.is_nccl_available()  # Windows has only Gloo
+    place = {"rank": int(os.environ["RANK"]), "world_size": int(os.environ["WORLD_SIZE"])}
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if with_nccl else "gloo", meeting, timeout, **place)
     try:
         yield
-    finally:
-        distributed.destroy_process_group()
+    except BaseException:
+        # NCCL's teardown waits for the other ranks, which wait for this one. Its exit makes the launcher end them.
+        if not with_nccl:
+            distributed.destroy_process_group()
+        raise
+    distributed.destroy_process_group()
 
 
 def add_up(tensor: torch.Tensor) -> torch.Tensor:

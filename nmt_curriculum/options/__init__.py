@@ -28,7 +28,9 @@ __all__ = [
     "ModelOptions",
     "OptimisationOptions",
     "OutputOptions",
+    "RestoreOptions",
     "SearchOptions",
+    "ValidationOptions",
 ]
 
 

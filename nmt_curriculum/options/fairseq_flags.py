@@ -9,6 +9,10 @@ from data_prep.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+# fairseq passes some values to eval. A value without brackets calls nothing, and neither does one without names.
+INERT = re.compile(r"[\w.,+-]*|((?!\*\*)[\d\s.,()\[\]*+-]|(?<=\d)e|True|False)*", re.ASCII)
+_NAMES_A_FILE = re.compile(r".*[-_](dir|path|file|checkpoint|model|from)")
+
 
 def by_flag(words: Sequence[str]) -> dict[str, list[str]]:
     """``--a 1 --b=2 --c`` gives the words of ``--a``, ``--b`` and ``--c``. As in a parser, the last mention holds."""
@@ -25,6 +29,16 @@ def by_flag(words: Sequence[str]) -> dict[str, list[str]]:
 def spelt_out(words: Sequence[str]) -> list[str]:
     """One flag's words, with ``--a=1`` as two."""
     return [*words[0].split("=", 1), *words[1:]]
+
+
+def check_stored(words: Sequence[str], holder: str) -> None:
+    """Refuse a stored flag that could make fairseq run code or open files."""
+    flag, *values = spelt_out(words)
+    if _NAMES_A_FILE.fullmatch(flag) or not all(map(INERT.fullmatch, [flag, *values])):
+        raise InputError(
+            f"{holder} was trained with {' '.join(words)!r}, which could make fairseq run code or open "
+            f"files. If you trust it, add {flag} and its value to this command."
+        )
 
 
 def _entries(rows: Mapping[str, str]) -> dict[str, tuple[list[str], str]]:

@@ -34,7 +34,7 @@ class History:
             noise=np.array([one["noise"] for one in described], dtype=float),
             order=self.config["order"]["name"],
         )
-        self.budget: int = self.config["setup"]["max_update"]
+        self.budget: int = self.config.get("planned_updates") or self.config["setup"]["max_update"]
         self.updates = np.array([0, *(record["update"] for record in self.records)])  # (decisions + 1,)
         self.pairs = self.column("sentences").sum(axis=1)  # (decisions,)
         self.mixtures = [Mixture.over(*zip(*record["intervals"], strict=True)) for record in self.records]
@@ -82,9 +82,15 @@ def shares_of(mixtures: Sequence[Mixture], edges: Ints) -> Floats:
     return np.array([mixture.shares(edges) for mixture in mixtures])
 
 
+def validation_records(records: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Every validation's measures. A decision's record holds its last one, and lists any others."""
+    nested = ([*record.get("earlier_validations", ()), record] for record in records if "valid_nll" in record)
+    return [one for own in nested for one in own]
+
+
 def validations(records: Sequence[dict[str, Any]]) -> dict[str, list[float]]:
     """The learning curve: the update, the training time and the nats per token at each validation."""
-    validated = [record for record in records if "valid_nll" in record]
+    validated = validation_records(records)
     return {
         "update": [record["valid_update"] for record in validated],
         "seconds": [record["valid_seconds"] for record in validated],

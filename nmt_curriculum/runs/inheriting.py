@@ -5,19 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from data_prep.runtime.plugins import is_plugin
 from nmt_curriculum.options import HardwareOptions, Setup
 
-LIMITS = ("max_update", "max_epoch", "max_minutes")  # one budget: stating any of them replaces it
-# These suit a machine or a terminal, not a run.
+# Stating one of a group replaces the whole group.
+TOGETHER = (("max_update", "max_epoch", "max_minutes"), ("best_checkpoint_metric", "maximize_best_checkpoint_metric"))
+# These suit a machine or a terminal, not a run; and only the user names code.
 NOT_INHERITED = {
+    "reward",
     *(field.name for field in dataclasses.fields(HardwareOptions)),
     *("log_interval", "log_format", "no_progress_bar", "tensorboard_logdir", "wandb_project"),
 }
-
-
-def names_code(value: Any) -> bool:
-    return isinstance(value, str) and is_plugin(value)
 
 
 def _fairseq_flags(stored: Sequence[str], given: Sequence[str]) -> Sequence[str]:
@@ -27,9 +24,9 @@ def _fairseq_flags(stored: Sequence[str], given: Sequence[str]) -> Sequence[str]
 
 
 def inherit(setup: Setup, stored: Mapping[str, Any]) -> Setup:
-    """``setup``, with the ``stored`` value of each option that the user left unset. Only the user names a plug-in."""
+    """``setup``, with the ``stored`` value of each option that the user left unset."""
     stated, known = setup.stated(), setup.flat()
-    left_out = NOT_INHERITED.union(LIMITS if any(stated.get(name) for name in LIMITS) else ())
-    kept = {name: value for name, value in stored.items() if name in known.keys() - left_out and not names_code(value)}
+    left_out = NOT_INHERITED.union(*(group for group in TOGETHER if any(stated.get(name) for name in group)))
+    kept = {name: value for name, value in stored.items() if name in known.keys() - left_out}
     flags = {**kept, **stated, "fairseq_flags": _fairseq_flags(stored.get("fairseq_flags", ()), setup.fairseq_flags)}
     return dataclasses.replace(Setup.of(**flags), given=setup.given)

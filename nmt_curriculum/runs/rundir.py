@@ -1,9 +1,11 @@
 """The files of a run's directory, and readers for those that are JSON. Nothing here imports torch."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from data_prep.errors import InputError
+from data_prep.runtime.atomic import write_text
 from data_prep.runtime.records import RecordFormat, read_object
 from nmt_curriculum.runs.migrations import FORMAT_VERSION, RUN_STEPS
 
@@ -24,6 +26,10 @@ def read_log(run: Path) -> list[dict[str, Any]]:
     """One record per decision. A last line that a running or killed run has not finished is left out."""
     lines = (run / LOG).read_bytes().split(b"\n")[:-1] if (run / LOG).exists() else []
     return [read_object(run / LOG, text=line) for line in lines]
+
+
+def write_log(run: Path, records: list[dict[str, Any]]) -> None:
+    write_text(run / LOG, "".join(json.dumps(record) + "\n" for record in records))
 
 
 def read_summary(run: Path) -> dict[str, Any] | None:

@@ -1,37 +1,47 @@
 """Lets Ctrl-C and SIGTERM save a run before they end it."""
 
-import logging
+import math
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from nmt_curriculum.training.loop import Run
-
-logger = logging.getLogger(__name__)
+ECHO_SECONDS = 1.0  # a terminal, a launcher and a scheduler may each pass on the same request
 
 
 @contextmanager
-def saving_on_signals(run: Run) -> Iterator[None]:
-    """Ctrl-C and SIGTERM make the run save itself first, then take their usual effect. A second one does so at once."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual, received = {number: signal.getsignal(number) for number in numbers}, []
+def deferring_signals(on_request: Callable[[], None], patient: bool = False) -> Iterator[None]:
+    """Ctrl-C and SIGTERM call ``on_request``, and take their usual effect once the block has ended.
 
-    def request_stop(number: int, _: Any) -> None:
-        run.stop_requested = True
-        received.append(number)
-        signal.signal(number, usual[signal.Signals(number)])
+    A second request takes effect at once, unless the block is ``patient``.
+    """
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    usual = {number: signal.getsignal(number) for number in numbers}
+    received: list[int] = []
+    echoes_until = math.inf
+
+    def put_back() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def handle(number: int, _: Any) -> None:
+        nonlocal echoes_until
+        if not received:
+            received.append(number)
+            echoes_until = math.inf if patient else time.monotonic() + ECHO_SECONDS
+            on_request()
+        elif time.monotonic() > echoes_until:
+            put_back()
+            signal.raise_signal(number)
 
     for number in numbers:
-        signal.signal(number, request_stop)
+        signal.signal(number, handle)
     try:
         yield
     finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-    if received or not run.finished:
-        logger.info("Saved at update %d. The same command resumes the run.", run.env.tally.updates)
-        if received:
-            signal.raise_signal(received[0])
-        raise KeyboardInterrupt
+        put_back()
+    if received:
+        signal.raise_signal(received[0])
+        raise KeyboardInterrupt  # the signal is ignored here, as in a background job

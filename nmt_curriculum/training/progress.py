@@ -1,9 +1,11 @@
-"""Shows a run as it goes: a progress bar or fairseq's log lines, and TensorBoard's event file."""
+"""Shows a run as it goes: a progress bar or fairseq's log lines, TensorBoard and Weights & Biases."""
 
 import json
 import logging
 import math
+import os
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,31 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tqdm import tqdm
 
+from data_prep.errors import InputError
 from nmt_curriculum.environment.env import CurriculumEnv
+from nmt_curriculum.options import OutputOptions
+from nmt_curriculum.options.validation import SCORES
+from nmt_curriculum.training.standing import Standing
 
 logger = logging.getLogger(__name__)
+
+TRAINING = "train_inner"  # fairseq's name for the lines between validations
+
+
+def check_trackers(options: OutputOptions) -> None:
+    if options.wandb_project and not find_spec("wandb"):
+        raise InputError('--wandb-project needs the wandb extra: pip install ".[wandb]"')
+
+
+def _start_wandb(env: CurriculumEnv, run: Path) -> Any:
+    """As in fairseq, each command is a run of its own there, named after the directory."""
+    import wandb
+
+    name = os.environ.get("WANDB_NAME", run.resolve().name)
+    try:
+        return wandb.init(project=env.setup.output.wandb_project, name=name, dir=run, config=env.setup.flat())
+    except wandb.Error as error:
+        raise InputError(f"--wandb-project: {error} Log in with `wandb login`, or set WANDB_MODE=offline.") from None
 
 
 class Progress:
@@ -22,6 +46,7 @@ class Progress:
 
     def __init__(self, env: CurriculumEnv, run: Path) -> None:
         self.env, options = env, env.setup.output
+        self.wandb = _start_wandb(env, run) if options.wandb_project else None
         self.format = "simple" if options.no_progress_bar and options.log_format == "tqdm" else options.log_format
         hidden = None if self.format == "tqdm" else True  # None hides the bar unless there is a terminal
         self.bar = tqdm(total=env.budget, initial=env.tally.updates, unit="update", disable=hidden, leave=False)
@@ -39,21 +64,24 @@ class Progress:
     def _scalars(self, group: str, values: dict[str, float]) -> None:
         summary = Summary(value=[Summary.Value(tag=f"{group}/{tag}", simple_value=v) for tag, v in values.items()])
         self.events.add_event(Event(wall_time=time.time(), step=self.env.tally.updates, summary=summary))
+        if self.wandb:
+            self.wandb.log({f"{group}/{tag}": value for tag, value in values.items()}, step=self.env.tally.updates)
 
     def _line(self, tag: str, values: dict[str, float]) -> None:
         self._scalars(tag, values)
-        epoch = int(sum(self.env.tally.sentences) / self.env.bins.edges[-1]) + 1
+        epoch = sum(self.env.tally.sentences) // len(self.env.corpus.order) + 1
         shown = {name: float(f"{value:.4g}") if name == "lr" else round(value, 3) for name, value in values.items()}
         shown["num_updates"] = self.env.tally.updates
         if self.format == "json":
-            prefix = "valid_" if tag == "valid" else ""
+            prefix = "" if tag == TRAINING else f"{tag}_"
             print(json.dumps({"epoch": epoch, **{prefix + name: value for name, value in shown.items()}}), flush=True)
-        elif self.format != "none" and (self.bar.disable or tag == "valid"):
+        elif self.format != "none" and (self.bar.disable or tag != TRAINING):
             self.bar.write(
                 " | ".join([tag, f"epoch {epoch:03d}", *(f"{name} {value}" for name, value in shown.items())])
             )
 
     def updated(self) -> None:
+        self.bar.total = self.env.budget
         self.bar.update()
         if self.env.tally.updates % self.env.setup.output.log_interval:
             return
@@ -66,10 +94,18 @@ class Progress:
         speed = {"wps": tokens / seconds, "ups": updates / seconds, "wpb": tokens / updates, "bsz": sentences / updates}
         values = {"loss": loss / tokens / math.log(2), **_likelihood(nll / tokens), **speed}
         self.bar.set_postfix(nll_loss=values["nll_loss"], refresh=False)
-        self._line("train_inner", {**values, "lr": self.env.learner.learning_rate()})
+        self._line(TRAINING, {**values, "lr": self.env.learner.learning_rate()})
 
-    def validated(self, nll: float, best: float) -> None:
-        self._line("valid", {**_likelihood(nll), "best_nll_loss": best / math.log(2)})
+    def validated(self, measures: dict[str, Any], standing: Standing) -> None:
+        """A line for each set. If there are several, their weighted mean follows, with the best value so far."""
+        lines = dict(measures.get("valid_sets", {}))
+        mean = "weighted" if len(lines) > 1 else next(iter(lines), "valid")
+        lines[mean] = {name.removeprefix("valid_"): value for name, value in measures.items()}
+        best = {"best_nll_loss": standing.best_nll / math.log(2), f"best_{standing.metric}": standing.best_value}
+        for name, own in lines.items():
+            values = {"loss": own["nll"] / math.log(2), **_likelihood(own["nll"])}
+            values |= {score: own[score] for score in SCORES if score in own}
+            self._line(name, values | (best if name == mean else {}))
 
     def decided(self, record: dict[str, Any]) -> None:
         names = [one["name"] for one in self.env.pairs.described]
@@ -79,6 +115,8 @@ class Progress:
     def close(self) -> None:
         self.bar.close()
         self.events.close()
+        if self.wandb:
+            self.wandb.finish()
 
 
 def _likelihood(nll: float) -> dict[str, float]:

@@ -2,8 +2,6 @@
 
 import argparse
 import dataclasses
-import logging
-import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -17,47 +15,16 @@ from data_prep.errors import InputError
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.architectures import OWN_ARCHITECTURES
 from nmt_curriculum.options import OptimisationOptions, Setup
+from nmt_curriculum.options.fairseq_flags import INERT, TRAIN, by_flag, check_stored, spelt_out
 from nmt_curriculum.options.learner import NATIVE_ONLY
 
-logger = logging.getLogger(__name__)
-
-_NO_EPOCHS = "a curriculum has no epochs to step it by. Use a schedule that follows the updates"
-# Ignoring these would train another model than the one asked for.
-REFUSED = {
-    "--(restore-file|continue-once)": "use --finetune-from-model, or the --save-dir of a run to resume it",
-    "--(train|valid)-subset(?! (train|valid)$)": "a run uses the splits train and valid",
-    "--(force-anneal|epoch2lr|lr-scheduler reduce_lr_on_plateau)": _NO_EPOCHS,
-    "--(load-alignments|truncate-source)": "batches hold the prepared pairs as they are",
-    "--(store-ema|use-bmuf|tpu|zero-sharding|(pipeline-)?model-parallel|ddp-backend (fully_sharded|slowmo))": (
-        "a run's checkpoints hold one whole model and its optimiser"
-    ),
-}
-# These steer fairseq-train's own loop: its loading of data, validation, saving, logs and launching.
+# These steer fairseq-train's own loop. ``train`` has taken out those that it supports, and those without effect.
 _LOOP_OPTIONS = {field.name for group in (DatasetConfig, CheckpointConfig) for field in dataclasses.fields(group)}
-_LOOP_PREFIXES = ("eval_bleu", "eval_tokenized", "distributed_", "stop_", "wandb_", "log_file", "upsample_", "aim_")
-
-# fairseq passes some values to eval. A value without brackets calls nothing, and neither does one without names.
-_INERT = re.compile(r"[\w.,+-]*|((?!\*\*)[\d\s.,()\[\]*+-]|(?<=\d)e|True|False)*", re.ASCII)
-_NAMES_A_FILE = re.compile(r".*[-_](dir|path|file|checkpoint|model|from)")
+_LOOP_PREFIXES = ("eval_bleu", "eval_tokenized", "distributed_", "stop_", "wandb_")
+_BY_EPOCH = ("--force-anneal", "--epoch2lr")
 
 
-def by_flag(words: Sequence[str]) -> dict[str, list[str]]:
-    """``--a 1 --b=2 --c`` gives the words of ``--a``, ``--b`` and ``--c``. As in a parser, the last mention holds."""
-    groups: dict[str, list[str]] = {}
-    flag = ""
-    for word in words:
-        if re.match("--?[A-Za-z]", word):
-            flag = word.partition("=")[0]
-            groups[flag] = []
-        groups.setdefault(flag, []).append(word)
-    return groups
-
-
-def _spelt_out(words: Sequence[str]) -> list[str]:
-    return [*words[0].split("=", 1), *words[1:]]
-
-
-def _steers_the_loop(flag: str) -> bool:
+def steers_the_loop(flag: str) -> bool:
     name = flag.removeprefix("--").replace("-", "_")
     return (name in _LOOP_OPTIONS and name != "required_seq_len_multiple") or name.startswith(_LOOP_PREFIXES)
 
@@ -80,19 +47,12 @@ def _own_values(setup: Setup) -> dict[str, Any]:
 
 def screened(stored: Setup, given: Sequence[str]) -> Setup:
     """A checkpoint's set-up, safe to translate with: only the user's ``given`` flags may name code or files."""
-    if not all(_INERT.fullmatch(str(value)) for value in _own_values(stored).values()):
-        raise InputError("The checkpoint's settings hold text that fairseq might run as code, so it is not loaded.")
     kept, allowed = [], by_flag(given)
     for flag, words in by_flag(stored.fairseq_flags).items():
         # Pretrained embeddings only start a model off.
-        if flag in allowed or _steers_the_loop(flag) or flag.endswith("coder-embed-path"):
-            continue
-        if _NAMES_A_FILE.fullmatch(flag) or not all(map(_INERT.fullmatch, _spelt_out(words))):
-            raise InputError(
-                f"The checkpoint was trained with {' '.join(words)!r}, which could make fairseq run code or open "
-                f"files. If you trust it, add {flag} and its value to this command."
-            )
-        kept += words
+        if flag not in allowed and not flag.endswith("coder-embed-path"):
+            check_stored(words, "The checkpoint")
+            kept += words
     return dataclasses.replace(stored, fairseq_flags=(*kept, *given))
 
 
@@ -101,18 +61,22 @@ def _refuse(message: str) -> NoReturn:
 
 
 def _passed_on(setup: Setup) -> list[str]:
-    groups = by_flag(setup.fairseq_flags)
-    for words in [*groups.values(), ["--lr-scheduler", setup.optimisation.lr_scheduler]]:
-        for pattern, reason in REFUSED.items():
-            if re.match(pattern, " ".join(_spelt_out(words))):
-                raise InputError(f"{' '.join(words)} is not supported: {reason}.")
-    if idle := list(filter(_steers_the_loop, groups)):
-        logger.warning("These flags steer fairseq-train's own loop, and have no effect here: %s", " ".join(idle))
-    return [word for flag, words in groups.items() if flag not in idle for word in words]
+    words = TRAIN.screen(setup.fairseq_flags)
+    if setup.optimisation.lr_scheduler == "reduce_lr_on_plateau":
+        raise InputError("--lr-scheduler reduce_lr_on_plateau is not supported. Use one that follows the updates.")
+    if setup.optimisation.dropout_schedule == "passes":
+        raise InputError("--dropout-schedule passes needs the native learner.")
+    for flag in by_flag(words):
+        if steers_the_loop(flag) or (flag in _BY_EPOCH and not setup.budget.epoch_pairs):
+            raise InputError(f"{flag} is not supported here: only train itself takes it.")
+    return list(words)
 
 
 def parse(setup: Setup, on_gpu: bool) -> argparse.Namespace:
     own, usual = _own_values(setup), dataclasses.asdict(OptimisationOptions())
+    # A checkpoint, or a run that is resumed, may be the source of these.
+    if unsafe := [name for name, value in own.items() if not INERT.fullmatch(str(value))]:
+        raise InputError(f"The setting {unsafe[0]} holds text that fairseq might run as code, so it is refused.")
     # What was asked for goes in as flags, so that fairseq refuses any that its chosen parts lack.
     flags = {name: value for name, value in own.items() if value and value != usual.get(name)}
     defaults = {name: value for name, value in own.items() if name not in flags and name != "warmup_init_lr"}
@@ -129,7 +93,7 @@ def parse(setup: Setup, on_gpu: bool) -> argparse.Namespace:
     if user_dir := by_flag(setup.fairseq_flags).get("--user-dir"):
         # The parser lists what is registered when it is made.
         try:
-            utils.import_user_module(argparse.Namespace(user_dir=_spelt_out(user_dir)[-1]))
+            utils.import_user_module(argparse.Namespace(user_dir=spelt_out(user_dir)[-1]))
         except (FileNotFoundError, ImportError) as error:
             raise InputError(f"{' '.join(user_dir)} cannot be imported ({type(error).__name__}: {error}).") from None
     parser = options.get_training_parser()

@@ -1,12 +1,27 @@
 """Imports fairseq, or says how to install it."""
 
 import importlib
+import importlib.util
 import logging
 import warnings
 
 from data_prep.errors import InputError
+from nmt_curriculum.learners.architectures import ARCHITECTURES
+from nmt_curriculum.options import Setup
+
+logger = logging.getLogger(__name__)
 
 INSTALL = "micromamba create -y -n nmt-curriculum -f environment.yml && micromamba run -n nmt-curriculum pip install ."
+
+
+def backend_for_architecture(setup: Setup) -> Setup:
+    """Unless a backend is named, an architecture that only fairseq has goes to fairseq, where that is installed."""
+    if "backend" in setup.stated() or setup.model.arch in ("auto", *ARCHITECTURES):
+        return setup
+    if not importlib.util.find_spec("fairseq"):
+        return setup  # the native learner says what it has
+    logger.info("The native learner has no --arch %s, so fairseq trains it.", setup.model.arch)
+    return setup.changed(backend="fairseq")
 
 
 def import_fairseq() -> None:

@@ -73,7 +73,21 @@ class FairseqLearner:
             self._masters = dict(zip(optimizer.fp16_params, optimizer.fp32_params, strict=True))
         if self.setup.finetune_from_model:
             self.load_weights(read_starting_point(self.setup.finetune_from_model, self.codec, "fairseq")[1])
+        self._pairs = 0
         self.trainer.begin_epoch(1)
+
+    def replan(self, updates: int) -> None:
+        self.setup = self.setup.changed(max_update=updates)
+        self.cfg.optimization.max_update = updates
+        if hasattr(self.trainer.lr_scheduler.cfg, "max_update"):
+            self.trainer.lr_scheduler.cfg.max_update = updates
+            self.trainer.lr_step_update()
+
+    def _count_epochs(self, pairs: int) -> None:
+        """For the schedules that step by epoch, which here is as many pairs as the corpus has."""
+        earlier, self._pairs = self._pairs, self._pairs + pairs
+        if (size := self.setup.budget.epoch_pairs) and self._pairs // size > earlier // size:
+            self.trainer.lr_step_begin_epoch(self._pairs // size + 1)
 
     def _sample(self, source: Sentences, target: Sentences | None = None) -> dict[str, Any]:
         """fairseq's padded batch. It reorders the sentences: ``id`` holds their places."""
@@ -89,6 +103,7 @@ class FairseqLearner:
     def update(self, batches: Sequence[Batch]) -> Tensor:
         mine = batches[ranks.rank() :: ranks.world_size()]
         logs = self.trainer.step([self._sample(batch.source, batch.target) for batch in mine])
+        self._count_epochs(sum(map(len, batches)))
         losses = torch.zeros(2, device=self.device)
         for log in logs:
             losses[0] += log["loss"]
@@ -176,12 +191,14 @@ class FairseqLearner:
             "schedule": trainer.lr_scheduler.state_dict(),
             "criterion": trainer.get_criterion().state_dict(),
         }
-        counters = {"seed": self.cfg.common.seed, "updates": trainer.get_num_updates()}
+        counters = {"seed": self.cfg.common.seed, "updates": trainer.get_num_updates(), "pairs": self._pairs}
         return {**copy.deepcopy(utils.move_to_cpu(parts)), **counters, "fairseq_arguments": self._arguments}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         trainer, self.cfg.common.seed = self.trainer, state["seed"]
         trainer.optimizer.load_state_dict(copy.deepcopy(state["optimiser"]))
-        trainer.lr_scheduler.load_state_dict(state["schedule"])
+        self._pairs = state.get("pairs", 0)
+        if "schedule" in state:  # --reset-lr-scheduler takes it out
+            trainer.lr_scheduler.load_state_dict(state["schedule"])
         trainer.get_criterion().load_state_dict(state["criterion"])
         trainer.set_num_updates(state["updates"])

@@ -11,11 +11,10 @@ import psutil
 import pytest
 import torch
 
-from nmt_curriculum.cli.commands.train import run as run_train
-from nmt_curriculum.cli.launch import launch
+from data_prep.errors import InputError
+from nmt_curriculum.hardware import ranks
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint
-from nmt_curriculum.options import Setup, TrainOptions
 from nmt_curriculum.runs import rundir
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="binds Gloo to Linux's loopback interface")
@@ -35,12 +34,12 @@ def weights(run):
 
 
 @pytest.fixture(scope="module")
-def two_ranks(tiny_data, tiny_setup, tmp_path_factory):
+def two_ranks(train_command, tmp_path_factory):
     run = tmp_path_factory.mktemp("two") / "run"
     with pytest.MonkeyPatch.context() as patch:
         for name, value in LOOPBACK.items():
             patch.setenv(name, value)
-        launch(run_train, TrainOptions(tiny_data, run, setup=Setup.of(**{**tiny_setup, **FLAGS})), 2)
+        assert main(train_command(run, *WORDS, "--distributed-world-size", 2)) == 0
     return run
 
 
@@ -64,6 +63,37 @@ def test_a_killed_rank_ends_the_job_which_resumes_exactly(two_ranks, train_comma
 
     assert main([*command, "--max-update", "45", "--update-freq", "2"]) == 0  # and on another number of ranks
     assert rundir.read_summary(tmp_path)["updates"] == 45
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_every_process_saves_the_run(train_command, tmp_path, number):
+    words = train_command(tmp_path, "--max-update=9999", "--validate-interval-updates=9999", "--distributed-world-size=2")
+    command, environment = [sys.executable, "-m", "nmt_curriculum", *words], {**os.environ, **LOOPBACK}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
+        while not rundir.read_log(tmp_path) and job.poll() is None:
+            time.sleep(0.02)
+        os.killpg(job.pid, number)
+        messages = job.communicate(timeout=120)[1]
+    assert job.returncode == (130 if number == signal.SIGINT else -number)
+    assert "Traceback" not in messages
+    assert f"Saved at update {load_checkpoint(tmp_path / rundir.LAST)['environment']['tally']['updates']}." in messages
+
+
+@pytest.mark.parametrize(("has_nccl", "backend"), [(True, "cpu:gloo,cuda:nccl"), (False, "gloo")])
+def test_a_failing_gpu_rank_does_not_wait_for_nccl(monkeypatch, has_nccl, backend):
+    calls = []
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: has_nccl)
+    monkeypatch.setattr(torch.distributed, "init_process_group", lambda name, *_, **__: calls.append(name))
+    monkeypatch.setattr(torch.distributed, "destroy_process_group", lambda: calls.append("destroyed"))
+    with pytest.raises(InputError, match="LOCAL_RANK is 2"), ranks.process_group(torch.device("cuda", 2)):
+        pass
+    with pytest.raises(ZeroDivisionError), ranks.process_group(torch.device("cuda", 1)):
+        raise ZeroDivisionError
+    assert calls == [backend] + ["destroyed"] * (not has_nccl)
 
 
 @pytest.mark.parametrize("scorer", ["contrastive", "embeddings"])

@@ -25,10 +25,6 @@ def outcome(run):
     return [{name: weight.tolist() for name, weight in own.items()} for own in weights], untimed
 
 
-def contents(run):
-    return {path: path.read_bytes() for path in run.rglob("*") if path.is_file() and path.name != ".lock"}
-
-
 def after_update(patch, number, act):
     update = CurriculumEnv.update
 
@@ -46,7 +42,7 @@ def after_update(patch, number, act):
 def test_ctrl_c_within_a_decision_saves_and_resumes_exactly(train_command, tmp_path, monkeypatch, flags):
     assert main(train_command(tmp_path / "unbroken", *flags)) == 0
     with monkeypatch.context() as patch:
-        after_update(patch, 13, lambda _: signal.raise_signal(signal.SIGINT))
+        after_update(patch, 13, lambda _: [signal.raise_signal(signal.SIGINT) for _ in ("sent", "echoed")])
         assert main(train_command(tmp_path / "stopped", *flags)) == 130
     assert load_checkpoint(tmp_path / "stopped" / rundir.LAST)["environment"]["tally"]["updates"] == 13
     assert main(train_command(tmp_path / "stopped", *flags)) == 0
@@ -71,19 +67,7 @@ def test_a_killed_and_then_terminated_run_ends_as_an_unbroken_one(train_command,
     assert outcome(run) == outcome(tmp_path / "unbroken")
 
 
-@pytest.fixture(scope="module")
-def short_run(train_command, tmp_path_factory):
-    run = tmp_path_factory.mktemp("short")
-    assert main(train_command(run)) == 0
-    return run
-
-
-@pytest.fixture
-def finished(short_run, tmp_path):
-    return shutil.copytree(short_run, tmp_path / "run")
-
-
-def test_a_finished_run_is_left_as_it_is(train_command, finished, caplog):
+def test_a_finished_run_is_left_as_it_is(train_command, finished, contents, caplog):
     before = contents(finished)
     assert main(train_command(finished)) == 0
     assert "is finished" in caplog.text
@@ -105,7 +89,7 @@ def test_a_larger_budget_goes_on(train_command, finished, caplog):
         (["--encoder-layers", 2], "--encoder-layers was 1 and is now 2"),
     ],
 )
-def test_other_settings_are_refused_with_both_values(train_command, finished, capsys, flags, message):
+def test_other_settings_are_refused_with_both_values(train_command, finished, contents, capsys, flags, message):
     before = contents(finished)
     assert main(train_command(finished, "--max-update", 30, *flags)) == 2
     assert message in capsys.readouterr().err
@@ -119,19 +103,26 @@ def test_other_bins_are_refused(train_command, tiny_data, finished, tmp_path, ca
     assert "fingerprint was" in capsys.readouterr().err
 
 
+def test_a_stopped_run_is_finished_where_it_stands_by_a_lower_limit(train_command, tmp_path, monkeypatch):
+    after_update(monkeypatch, 3, lambda _: signal.raise_signal(signal.SIGINT))
+    assert main(train_command(tmp_path)) == 130
+    assert main(train_command(tmp_path, "--max-update", 3)) == 0
+    assert rundir.read_summary(tmp_path)["best_update"] == rundir.read_log(tmp_path)[-1]["update"] == 3
+
+
 def test_two_runs_cannot_share_a_directory(train_command, finished, capsys):
     with exclusive(finished):
         assert main(train_command(finished, "--max-update", 30)) == 2
     assert "in use" in capsys.readouterr().err
 
 
-def test_a_truncated_checkpoint_is_named_and_its_remedy_works(train_command, finished, capsys):
+def test_a_truncated_checkpoint_is_named_and_its_remedy_works(train_command, finished, contents, capsys):
     (finished / rundir.LAST).write_bytes((finished / rundir.LAST).read_bytes()[:5000])
     before = contents(finished)
     assert main(train_command(finished, "--max-update", 30)) == 2
     assert "checkpoint_last.pt is damaged" in capsys.readouterr().err
     assert contents(finished) == before
-    shutil.copy(finished / rundir.BEST, finished / rundir.LAST)
+    (finished / rundir.LAST).unlink()
     assert main(train_command(finished, "--max-update", 30)) == 0
 
 

@@ -74,9 +74,9 @@ def test_json_logs_are_in_bits(train_command, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--curriculum", "2"], "does not support: --curriculum"),
+        (["--curriculum", "2"], "--curriculum 2 is not supported"),
         (["--max-update", "0"], "cannot be unlimited"),
-        (["--arch", "lstm"], "transformer_iwslt_de_en"),
+        (["--arch", "lstm", "--backend", "native"], "transformer_iwslt_de_en"),
         (["--optimizer", "adma"], "muon, adam"),
         (["--adam-betas", "0.9"], "--adam-betas"),
         (["--dropout", "1.5"], "--dropout must be"),

@@ -3,19 +3,22 @@
 import argparse
 import dataclasses
 import io
+import re
 
 import numpy as np
 import pytest
 import torch
 
 from data_prep.errors import InputError
+from data_prep.runtime.flags import add_flags
 from nmt_curriculum.batches import Batch
 from nmt_curriculum.learners.architectures import ARCHITECTURES, OWN_ARCHITECTURES, TransformerConfig
 from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.files.fairseq_weights import TABLES, to_fairseq, to_native
 from nmt_curriculum.learners.protocol import DivergedError
 from nmt_curriculum.learners.registry import make_learner
-from nmt_curriculum.options import ModelOptions, Setup
+from nmt_curriculum.options import ModelOptions, Setup, TrainOptions
+from nmt_curriculum.options.fairseq_flags import TRAIN
 from nmt_curriculum.options.search import SearchOptions
 
 pytestmark = pytest.mark.usefixtures("fairseq")
@@ -107,6 +110,30 @@ def test_a_restored_learner_goes_on_exactly_whatever_was_measured_between(build,
     torch.testing.assert_close(learner.weights(), expected, atol=0, rtol=0)
 
 
+def test_a_replanned_schedule_is_that_of_the_new_budget(build, batches):
+    replanned, planned = build(max_update=100, warmup_updates=0), build(max_update=4, warmup_updates=0)
+    replanned.replan(4)
+    for batch in batches[:3]:
+        torch.testing.assert_close(replanned.update([batch]), planned.update([batch]))
+    assert replanned.learning_rate() == planned.learning_rate() < planned.setup.optimisation.lr
+
+
+def test_no_flag_of_fairseq_train_is_ignored_silently(fairseq):
+    from fairseq.tasks.translation import TranslationTask
+
+    from nmt_curriculum.learners.fairseq.arguments import steers_the_loop
+
+    theirs = fairseq.options.get_training_parser()
+    TranslationTask.add_args(theirs)
+    ours = {flag for action in add_flags(argparse.ArgumentParser(), TrainOptions).values() for flag in action.option_strings}
+    flags = {flag for action in theirs._actions for flag in action.option_strings}
+    passed_on = {flag for flag in flags - ours - TRAIN.flags if not steers_the_loop(flag)}
+    # fairseq's Trainer and task read these, or they belong to a mode that is refused.
+    used = "-h|--help|--(user-dir|amp|fp16-|memory-eff|min-loss|threshold-loss|left-pad|sentence-avg|required-seq|quantiz"
+    of_refused = "ema-|slowmo|localsgd|pipeline-|no-reshard|fp32-reduce|not-fsdp|simul-type)"
+    assert [flag for flag in sorted(passed_on) if not re.match(f"{used}|{of_refused}", flag)] == []
+
+
 def test_divergence_is_reported_and_leaves_no_file(build, batches, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     learner = build()
@@ -123,9 +150,9 @@ def test_divergence_is_reported_and_leaves_no_file(build, batches, tmp_path, mon
         ({"arch": "lstm"}, "--encoder-ffn-embed-dim"),
         ({"optimizer": "muon"}, "invalid choice: 'muon'"),
         ({"optimizer": "sgd"}, "needs --lr"),
-        ({"fairseq_flags": ["--restore-file=old.pt"]}, "--finetune-from-model"),
-        ({"fairseq_flags": ["--valid-subset", "valid,valid1"]}, "splits train and valid"),
-        ({"lr_scheduler": "reduce_lr_on_plateau"}, "no epochs"),
+        ({"fairseq_flags": ["--restore-file=old.pt"]}, "only train itself"),
+        ({"fairseq_flags": ["--valid-subset", "valid,valid1"]}, "only train itself"),
+        ({"lr_scheduler": "reduce_lr_on_plateau"}, "follows the updates"),
         ({"fairseq_flags": ["--user-dir", "no/such/place"]}, "no/such/place"),
         ({"decoder_embed_dim": 16}, "--share-all-embeddings requires"),
     ],

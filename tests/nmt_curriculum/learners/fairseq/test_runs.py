@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from nmt_curriculum.learners.files.checkpoint import average_checkpoints, load_checkpoint, save_checkpoint
 from nmt_curriculum.learners.registry import load_learner
@@ -34,6 +35,17 @@ def own_lstm(args):
     args.encoder_embed_dim = args.decoder_embed_dim = args.decoder_out_embed_dim = 16
     base_architecture(args)
 """
+SMALL_FCONV = """
+from fairseq.models import register_model_architecture
+from fairseq.models.fconv import base_architecture
+
+
+@register_model_architecture("fconv", "small_fconv")
+def small_fconv(args):
+    args.encoder_embed_dim = args.decoder_embed_dim = args.decoder_out_embed_dim = 8
+    args.encoder_layers = args.decoder_layers = "[(8, 3)]"
+    base_architecture(args)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +67,21 @@ def test_an_lstm_trains_scores_generates_and_translates(ours, lstm_run, tiny_dat
     assert f"BLEU = {summary['test_bleu']:.2f}" in capsys.readouterr().out
     assert ours("translate", "--path", best, "--input", tiny_text / "test.de") == 0
     assert capsys.readouterr().out == (lstm_run / "test.hyp").read_text(encoding="utf-8")
+
+
+def test_the_convolutional_recipe_chooses_fairseq_and_anneals_by_epoch(ours, tiny_data, tmp_path):
+    recipe = "--arch fconv_iwslt_de_en --dropout 0.2 --criterion label_smoothed_cross_entropy --label-smoothing 0.1 "
+    recipe += "--optimizer nag --clip-norm 0.1 --lr 0.5 --lr-scheduler fixed --force-anneal 2 --max-tokens 4000"
+    small = "--max-update 12 --decision-interval 1 --policy uniform --max-target-positions 96 --cpu"
+    plugin = tmp_path / "small_fconv"
+    plugin.mkdir()
+    (plugin / "__init__.py").write_text(SMALL_FCONV)
+    words = [*recipe.split(), *small.split(), "--user-dir", plugin, "--arch", "small_fconv"]
+    assert ours("train", tiny_data, "--save-dir", tmp_path / "run", *words) == 0
+    log = [json.loads(line) for line in (tmp_path / "run" / "log.jsonl").open()]
+    epochs = np.cumsum([sum(record["sentences"]) for record in log]) // len(Corpus.open(tiny_data).order)
+    assert epochs[0] == 0 < epochs[-1]
+    assert [record["lr"] for record in log] == pytest.approx(0.5 * 0.1**epochs)
 
 
 def test_an_averaged_lstm_exports(ours, lstm_run, tiny_data, valid, stock_log_likelihoods, tmp_path):
