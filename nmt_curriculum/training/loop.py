@@ -149,6 +149,7 @@ class Run:
             env.reward()
         choice = self.policy.choose(env)
         env.begin(choice.mixture)
+        env.augmenter.follow(choice.notes.get("modifiers"))
         intervals = zip(
             env.mixture.starts.tolist(), env.mixture.stops.tolist(), env.mixture.weights.tolist(), strict=True
         )
@@ -197,7 +198,10 @@ class Run:
         # Ranks on unlike hardware must not disagree on when patience ends.
         value = float(ranks.from_first_rank(np.array([metric_value(standing.metric, measures)]))[0])
         is_best = standing.judge(value, measures["valid_nll"], updates, env.progress > self.policy.last_stage)
-        name, count = f"checkpoint.best_{standing.metric}_{value:.3f}_{updates}.pt", env.setup.output.keep_best_checkpoints
+        name, count = (
+            f"checkpoint.best_{standing.metric}_{value:.3f}_{updates}.pt",
+            env.setup.output.keep_best_checkpoints,
+        )
         if self._progress:
             self._progress.validated(measures, standing)
         return [rundir.BEST] * is_best + [name] * (count > 0 and standing.keep(name, value, count))
@@ -238,7 +242,9 @@ class Run:
         for pattern, keep in ((BY_UPDATE, options.keep_interval_updates), (BY_EPOCH, options.keep_last_epochs)):
             old += numbered(self.directory, pattern)[:-keep] if keep > 0 else []
         if options.keep_best_checkpoints > 0 and self.standing.kept:
-            scored = (path for path in numbered(self.directory, BY_SCORE) if f"best_{self.standing.metric}_" in path.name)
+            scored = (
+                path for path in numbered(self.directory, BY_SCORE) if f"best_{self.standing.metric}_" in path.name
+            )
             old += [path for path in scored if path.name not in self.standing.kept]
         for path in old:
             path.unlink()

@@ -35,7 +35,7 @@ def stored_flags(path: Path, overriding: set[str]) -> dict[str, Any]:
 
 def _bin_fairseq_data(data: Path) -> None:
     """What fairseq-preprocess wrote has no bins yet."""
-    from data_prep.corpus import MANIFEST, WORK
+    from data_prep.store.manifest import MANIFEST, WORK
 
     if any(data.glob("train.*.idx")) and not any((data / name).exists() for name in (MANIFEST, WORK)):
         from data_prep.options import RebinOptions

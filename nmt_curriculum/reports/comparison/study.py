@@ -12,7 +12,7 @@ import torch
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.runtime.checks import flag_of
-from data_prep.runtime.directory import RECORD, resumable
+from data_prep.runtime.directory import RECORD, SETTINGS, resumable
 from data_prep.runtime.jobs import Job, run_jobs
 from nmt_curriculum.options import TrainOptions
 from nmt_curriculum.policies import parse_policy
@@ -20,6 +20,7 @@ from nmt_curriculum.reports.comparison.measures import measure
 from nmt_curriculum.reports.comparison.options import CompareOptions
 from nmt_curriculum.reports.comparison.views import JSON, PAGE, write_comparison
 from nmt_curriculum.runs import migrations, rundir
+from nmt_curriculum.runs.inheriting import inherit
 from nmt_curriculum.training import train
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,13 @@ SETTINGS_FORMAT = replace(
 )
 
 
+def _continued(options: CompareOptions) -> CompareOptions:
+    """Runs that join a comparison keep its values of the options whose defaults have changed since."""
+    stored = SETTINGS_FORMAT.read(options.out / SETTINGS)
+    kept = {name: stored[flag_of(name)] for name in migrations.RELEASED_VALUES}
+    return replace(options, setup=inherit(options.setup, kept))
+
+
 def _train_all(options: CompareOptions, runs: list[TrainOptions]) -> dict[str, str]:
     """Returns the error of each run that failed."""
     jobs = [Job(f"{run.policy}-seed{run.seed}", partial(train, run), run.save_dir / rundir.SUMMARY) for run in runs]
@@ -85,11 +93,13 @@ def compare(options: CompareOptions) -> dict[str, Any]:
     corpus = Corpus.open(options.data)
     for policy in options.policies:
         parse_policy(policy)
+    started = any(any(options.out.glob(f"runs/*/*/{name}")) for name in ("checkpoint*.pt", rundir.SUMMARY))
+    if started and (options.out / SETTINGS).exists():
+        options = _continued(options)
     # Seed by seed, so that an interrupted comparison has tried every policy.
     runs = [_train_options(options, policy, seed) for seed in options.seeds for policy in options.policies]
     # Policies and seeds can be added later. The rest can change only while nothing has been trained.
     settings = {FINGERPRINT: corpus.fingerprint, **_flags(options.setup.flat())}
-    started = any(any(options.out.glob(f"runs/*/*/{name}")) for name in ("checkpoint*.pt", rundir.SUMMARY))
     with resumable(options.out, settings, (PAGE, JSON, "runs", "jobs"), SETTINGS_FORMAT, started):
         failures = _train_all(options, runs)
         if len(failures) == len(runs):

@@ -141,7 +141,7 @@ def test_averaging(trained, tmp_path):
     one, other = (load_checkpoint(path)["weights"] for path in trained.glob("checkpoint_*_*.pt"))
     for name, mean in load_checkpoint(tmp_path / "mean.pt")["weights"].items():
         assert mean.allclose((one[name] + other[name]) / 2)
-    assert main(command) == 2  # it would overwrite
+    assert main([*command[:-1], str(trained / rundir.BEST)]) == 2  # a run's checkpoint is never replaced
 
 
 def test_a_directory_with_a_strangers_checkpoints_is_left_alone(train_command, trained, tmp_path, capsys):
