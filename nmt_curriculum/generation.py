@@ -4,37 +4,26 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from nmt_curriculum.evaluation import bleu_metric, split_sources, split_text
-from nmt_curriculum.learners.files.checkpoint import check_vocabulary
-from nmt_curriculum.options import HardwareOptions
+from nmt_curriculum.batches import Batch
+from nmt_curriculum.evaluation import bleu_metric, split_text
 from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.translation import Translator
 
 
 def generate(
-    data: Path,
-    checkpoint: Path,
-    subset: str = "test",
-    search: SearchOptions | None = None,
-    hardware: HardwareOptions | None = None,
-    post_process: str | None = None,
-    fairseq_flags: tuple[str, ...] = (),
+    data: Path, translator: Translator, subset: str = "test", search: SearchOptions | None = None
 ) -> Iterator[str]:
     """S, T, H, D and P lines in input order, with scores as base-2 logs, and last the line with BLEU."""
-    corpus, translator, search = (
-        Corpus.open(data),
-        Translator(checkpoint, hardware, fairseq_flags),
-        search or SearchOptions(),
-    )
-    check_vocabulary(checkpoint, translator.codec, corpus.codec)
+    corpus, search, post_process = translator.open_corpus(data), search or SearchOptions(), translator.post_process
+    if corpus.languages == translator.languages[::-1]:
+        translator.check_languages(*corpus.languages, asked_by=str(data))
     if not corpus.has_split(subset):
         raise InputError(f"{data} has no {subset} split. Choose another --gen-subset, or prepare the data with one.")
-    post_process = post_process or translator.post_process
     sources, references = (split_text(corpus, subset, side, post_process) for side in ("source", "target"))
-    outputs = []
-    for number, hypotheses in enumerate(translator.hypotheses(split_sources(corpus, subset), search)):
+    split, outputs = corpus.split(subset), []
+    pairs = Batch.gather(split, range(len(split)))
+    for number, hypotheses in enumerate(translator.hypotheses(pairs.source.split(), search, pairs.target.split())):
         yield f"S-{number}\t{' '.join(sources[number].split())}"
         yield f"T-{number}\t{' '.join(references[number].split())}"
         texts = [corpus.codec.decode(hypothesis.tokens, "target", post_process) for hypothesis in hypotheses]

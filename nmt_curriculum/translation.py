@@ -1,6 +1,8 @@
 """Translating with a saved model."""
 
 import logging
+import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,11 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
+from data_prep.corpus import Corpus
+from data_prep.errors import InputError
+from data_prep.languages import language_code
+from data_prep.vocabulary.codec import join_subwords
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Ints, Sentences
-from nmt_curriculum.learners.files.checkpoint import checkpoint_of, load_checkpoint
+from nmt_curriculum.learners.files.checkpoint import check_vocabulary, checkpoint_of, load_checkpoint
+from nmt_curriculum.learners.native.ensemble import Ensemble
 from nmt_curriculum.learners.protocol import Hypothesis, Learner
-from nmt_curriculum.learners.registry import load_learner
+from nmt_curriculum.learners.registry import corpus_for, load_learner
 from nmt_curriculum.options import HardwareOptions
 from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.options.text import TextOptions
@@ -20,6 +27,8 @@ from nmt_curriculum.text.handling import TextHandler
 from nmt_curriculum.text.vocabulary import is_segmented
 
 logger = logging.getLogger(__name__)
+
+Decoder = Learner | Ensemble
 
 
 def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
@@ -29,7 +38,7 @@ def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
 
 
 def translate_ids(
-    learner: Learner, sources: Sequence[Ints], search: SearchOptions, longest: int
+    learner: Decoder, sources: Sequence[Ints], search: SearchOptions, longest: int
 ) -> list[list[Hypothesis]]:
     """Hypotheses for every source. An empty one gives an empty one; one over ``longest`` is translated in parts."""
     step = max(1, longest - 1)
@@ -41,33 +50,97 @@ def translate_ids(
     return [next(found) if len(own) == 1 else [_joined([next(found)[0] for _ in own])] for own in parts]
 
 
+def _checkpoints(path: str | Path | Sequence[str | Path]) -> list[Path]:
+    """As in fairseq, ``A:B`` names several, with ``;`` on Windows. A file may still have that character in its name."""
+    if isinstance(path, str | Path):
+        path = [path] if Path(path).exists() else str(path).split(os.pathsep)
+    if not path or not all(path):
+        raise InputError(f"--path needs a checkpoint or a run, or several with {os.pathsep} between them.")
+    return [checkpoint_of(Path(one)) for one in path]
+
+
 class Translator:
-    """``Translator(path).translate(["Ein Hund rennt."])``. A checkpoint carries its subwords, so no data is needed."""
+    """``Translator(path).translate(["Ein Hund rennt."])``. A checkpoint carries its subwords, so no data is needed.
+
+    ``path`` is a checkpoint or a run, or several for an ensemble.
+    """
 
     def __init__(
         self,
-        path: str | Path,
+        path: str | Path | Sequence[str | Path],
         hardware: HardwareOptions | None = None,
         fairseq_flags: tuple[str, ...] = (),
         text: TextOptions | None = None,
+        post_process: str | None = None,
     ) -> None:
-        state = load_checkpoint(checkpoint_of(Path(path)))
-        self.learner = load_learner(state, hardware or HardwareOptions(), fairseq_flags)
-        self.codec = self.learner.codec
-        self.longest: int = state["setup"]["max_source_positions"]
-        self.post_process: str | None = state["setup"]["remove_bpe"]
-        self.handler = TextHandler(*state["languages"], self.codec.source.symbols, text)
+        self.paths, learners, languages = _checkpoints(path), [], []
+        for one in self.paths:
+            state = load_checkpoint(one)
+            learners.append(load_learner(state, hardware or HardwareOptions(), fairseq_flags))
+            languages.append(tuple(state["languages"]))
+        self.learner, self.codec, self.languages = learners[0], learners[0].codec, languages[0]
+        for other in languages[1:]:
+            self.check_languages(*other, asked_by="Another model of the ensemble")
+        self.decoder: Decoder = Ensemble(learners) if len(learners) > 1 else self.learner
+        self.longest = min(learner.setup.batches.max_source_positions for learner in learners)
+        self.post_process = post_process or self.learner.setup.remove_bpe
+        join_subwords("", self.post_process)  # refuses an unknown rule before any work
+        self.handler = TextHandler(*self.languages, self.codec.source.symbols, text)
 
-    def hypotheses(self, sources: Sequence[Ints], search: SearchOptions) -> list[list[Hypothesis]]:
-        return translate_ids(self.learner, sources, search, self.longest)
+    def check_languages(self, source: str | None, target: str | None, asked_by: str = "The command") -> None:
+        asked = source or self.languages[0], target or self.languages[1]
+        if list(map(language_code, asked)) != list(map(language_code, self.languages)):
+            raise InputError(
+                f"{self.paths[0]} translates {' to '.join(self.languages)}. {asked_by} has {' to '.join(asked)}."
+            )
 
-    def _candidates(self, sentences: list[str], search: SearchOptions) -> list[list[str]]:
-        found = self.hypotheses(self.codec.encode(sentences, "source"), search)
+    def open_corpus(self, data: str | Path) -> Corpus:
+        """Prepared data that this model can read."""
+        corpus = corpus_for(self.learner, data)
+        check_vocabulary(self.paths[0], self.codec, corpus.codec)
+        return corpus
+
+    def hypotheses(
+        self, sources: Sequence[Ints], search: SearchOptions, references: Sequence[Ints] | None = None
+    ) -> list[list[Hypothesis]]:
+        """``references`` are for ``search.prefix_size`` and ``search.score_reference``."""
+        if not (search.prefix_size or search.score_reference):
+            return translate_ids(self.decoder, sources, search, self.longest)
+        if references is None or len(references) != len(sources):
+            raise InputError("--prefix-size and --score-reference need one reference for each source.")
+        longest_target = self.learner.setup.batches.max_target_positions if search.score_reference else math.inf
+        for line, (source, reference) in enumerate(zip(sources, references, strict=True), 1):
+            if len(source) > self.longest or len(reference) > longest_target:
+                raise InputError(f"Line {line} is longer than the model can take, and a reference cannot be cut up.")
+        return self.decoder.translate(Sentences.of(sources), search, Sentences.of(references)) if sources else []
+
+    def _search(
+        self, lines: Sequence[str], search: SearchOptions, references: Sequence[str] | None = None
+    ) -> list[list[Hypothesis]]:
+        targets = None if references is None else self.codec.encode(references, "target")
+        return self.hypotheses(self.codec.encode(lines, "source"), search, targets)
+
+    def _candidates(
+        self, lines: Sequence[str], search: SearchOptions, references: Sequence[str] | None = None
+    ) -> list[list[str]]:
+        found = self._search(lines, search, references)
         return [[self.codec.decode(one.tokens, "target", self.post_process) for one in own] for own in found]
 
-    def translate(self, lines: Sequence[str], search: SearchOptions | None = None) -> list[str]:
-        """One line for each line, which may be a paragraph. Text that came segmented goes to the model as it is."""
+    def translate(
+        self, lines: Sequence[str], search: SearchOptions | None = None, references: Sequence[str] | None = None
+    ) -> list[str]:
+        """One line for each line, which may be a paragraph.
+
+        Lines that came segmented, or whose ``references`` give a prefix, go to the model as they are.
+        """
         search = search or SearchOptions()
-        if is_segmented(self.codec):
-            return [best for best, *_ in self._candidates(list(lines), search)]
+        if isinstance(lines, str):
+            raise InputError("translate takes a list of lines, as in translate([text]).")
+        if is_segmented(self.codec) or references is not None:
+            return [best for best, *_ in self._candidates(lines, search, references)]
         return self.handler.translate(lines, partial(self._candidates, search=replace(search, nbest=search.beam)))
+
+    def score(self, lines: Sequence[str], references: Sequence[str], search: SearchOptions | None = None) -> list[float]:
+        """Each reference's log-probability, in nats per subword."""
+        search = replace(search or SearchOptions(), score_reference=True)
+        return [scored.score for scored, *_ in self._search(lines, search, references)]

@@ -94,8 +94,8 @@ class Augmenter:
         if modifier.kind == "copy":
             return copying.copy(pair, rng, self._lexicon)
         if modifier.kind == "typos":
-            return edits.typos(pair, rng, **modifier.settings)
-        return EDITS[modifier.kind](pair, rng)
+            return edits.typos(pair, rng, modifier.values)
+        return EDITS[modifier.kind](pair)
 
     def vary(self, ranks: Ints) -> Ints:
         """The items to train on in place of these newly drawn ranks."""
@@ -129,9 +129,9 @@ class Augmenter:
             count, own = 1, [modifier for modifier, hit in zip(modifiers, picked[place], strict=True) if hit]
             for modifier in own:
                 if modifier.kind == "merge":
-                    count = rng.randint(modifier.settings.get("min_lines", 2), modifier.settings.get("max_lines", 4))
+                    count = rng.randint(modifier.values["min_lines"], modifier.values["max_lines"])
             if made_up := next((modifier for modifier in own if modifier.kind == "noise"), None):
-                drafts.append((place, 0, edits.noise(rng, **made_up.settings)))
+                drafts.append((place, 0, edits.noise(rng, **made_up.values)))
             free = min(len(ranks), place + count)
             plans.append((place, free - place, [m for m in own if m.kind not in ("merge", "noise")]))
         used = np.concatenate([ranks[place : place + count] for place, count, _ in plans])

@@ -8,17 +8,6 @@ import regex
 
 Pair = tuple[str, str]
 
-TYPOS = (
-    "char_swap",
-    "missing_char",
-    "extra_char",
-    "nearby_char",
-    "similar_char",
-    "skipped_space",
-    "random_space",
-    "repeated_char",
-    "unichar",
-)
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю")
 _NEAR_KEYS = {key: row[max(0, at - 1) : at] + row[at + 1 : at + 2] for row in _KEY_ROWS for at, key in enumerate(row)}
 _LOOKALIKES = dict(zip("oOlIiSBgmnuvec", "00I1l589nmvuce", strict=True))
@@ -41,16 +30,16 @@ _ALPHABETS = (
 )
 
 
-def upper(pair: Pair, rng: Random) -> Pair:
+def upper(pair: Pair) -> Pair:
     return pair[0].upper(), pair[1].upper()
 
 
-def title(pair: Pair, rng: Random) -> Pair:
+def title(pair: Pair) -> Pair:
     source, target = (" ".join(word[0].upper() + word[1:] for word in text.split()) for text in pair)
     return source, target
 
 
-def end_punctuation(pair: Pair, rng: Random) -> Pair:
+def end_punctuation(pair: Pair) -> Pair:
     """Drop the last mark, where both sides end in a single one of the same kind."""
     source, target = map(_ONE_END_MARK.fullmatch, pair)
     if source and target and any(source[2] in marks and target[2] in marks for marks in _END_MARKS):
@@ -78,16 +67,16 @@ def _typo(text: str, kind: str, rng: Random) -> str:
     return text[: place.start()] + new + text[place.end() :]
 
 
-def typos(pair: Pair, rng: Random, **chances: float) -> Pair:
-    """In the source alone. Each kind of typo has its own chance, 0.1 if none is given."""
+def typos(pair: Pair, rng: Random, chances: dict[str, float]) -> Pair:
+    """In the source alone. Each kind of typo has its own chance."""
     source = pair[0]
-    for kind, chance in (chances or dict.fromkeys(TYPOS, 0.1)).items():
+    for kind, chance in chances.items():
         if rng.random() < chance:
             source = _typo(source, kind, rng)
     return source, pair[1]
 
 
-def noise(rng: Random, min_word_length: int = 2, max_word_length: int = 5, max_words: int = 6) -> Pair:
+def noise(rng: Random, min_word_length: int, max_word_length: int, max_words: int) -> Pair:
     """A new pair: the same random words on both sides."""
     alphabet = rng.choice(_ALPHABETS)
     lengths = [rng.randint(min_word_length, max_word_length) for _ in range(rng.randint(1, max_words))]

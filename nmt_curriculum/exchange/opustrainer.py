@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -19,8 +20,12 @@ from xopen import xopen
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from data_prep.pipeline.export_text import one_field, text_in_input_order
-from data_prep.runtime.atomic import atomic_path, write_text
+from data_prep.pipeline.export_text import one_field
+from data_prep.runtime.outputs import check_outputs, output_path, write_output
+from data_prep.utility.order import Order, open_order, stored_order
+from nmt_curriculum.augmentation.augmenter import modifiers_of
+from nmt_curriculum.options import Setup
+from nmt_curriculum.options.augmentation import KINDS, Modifier
 from nmt_curriculum.reports.table import Table
 from nmt_curriculum.runs.history import History, Ints
 from nmt_curriculum.runs.stages import Stage, find_stages, used_edges
@@ -31,6 +36,7 @@ CONFIG = "curriculum.yml"
 BATCH = 100
 SHORTEST_STAGE = 10 * BATCH  # pairs; stages are whole batches, so this keeps their lengths within 5%
 DEFAULT_STAGES = 8
+PAIRS_AT_ONCE = 200_000
 NUDGE = 1e-5  # int(100 * 0.29) is 28
 
 
@@ -94,21 +100,16 @@ def _fit(stage: Stage, pairs: int, edges: Ints, bin_of_piece: Ints) -> ExportedS
     return ExportedStage(stage, stage.length * pairs, lines, max(1, round(batches / epochs)), epochs)
 
 
-def _text(corpus: Corpus, start: int, stop: int) -> Iterator[list[tuple[str, str]]]:
-    if start < len(corpus.order):
-        yield from text_in_input_order(corpus, start, stop)
-        return
-    # The trusted text, which follows the corpus in the ranks of the fine-tuning policy, is stored only as ids.
-    trusted, decode = corpus.split("trusted"), corpus.codec.decode
-    indices = range(start - len(corpus.order), stop - len(corpus.order))
-    yield [
-        (one_field(decode(trusted.source[i], "source")), one_field(decode(trusted.target[i], "target")))
-        for i in indices
-    ]
+def _text(order: Order, start: int, stop: int) -> Iterator[list[tuple[str, str]]]:
+    """In the order of the input, so that the stored text is read once."""
+    ranks = start + np.argsort(order.indices[start:stop])
+    for first in range(0, len(ranks), PAIRS_AT_ONCE):
+        pairs = order.text(ranks[first : first + PAIRS_AT_ONCE])
+        yield [(one_field(source), one_field(target)) for source, target in pairs]
 
 
-def _write_piece(corpus: Corpus, export: Export, piece: int, folder: Path) -> list[str]:
-    """Write a piece and the clocks that are samples of it, in one pass. Returns their names."""
+def _write_piece(order: Order, export: Export, piece: int, files: dict[str, Path]) -> None:
+    """Write a piece and the clocks that are samples of it, in one pass."""
     start, stop = export.edges[piece : piece + 2].tolist()
     members = {export.piece_name(piece): np.ones(stop - start, bool)}
     for number, stage in enumerate(export.stages):
@@ -116,15 +117,14 @@ def _write_piece(corpus: Corpus, export: Export, piece: int, folder: Path) -> li
             chosen = members[export.clock_name(number)] = np.zeros(stop - start, bool)
             chosen[np.random.default_rng(number).choice(stop - start, stage.clock_size, replace=False)] = True
     with ExitStack() as stack:
-        scratches = [stack.enter_context(atomic_path(folder / f"{name}.tsv.gz")) for name in members]
+        scratches = [stack.enter_context(output_path(files[name])) for name in members]
         streams = [stack.enter_context(xopen(scratch, "wb", threads=0)) for scratch in scratches]
         done = 0
-        for pairs in _text(corpus, start, stop):
+        for pairs in _text(order, start, stop):
             for stream, chosen in zip(streams, members.values(), strict=True):
                 wanted = np.flatnonzero(chosen[done : done + len(pairs)]).tolist()
                 stream.write("".join(["{}\t{}\n".format(*pairs[index]) for index in wanted]).encode())
             done += len(pairs)
-    return list(members)
 
 
 def _mix(export: Export, number: int) -> list[str]:
@@ -132,6 +132,25 @@ def _mix(export: Export, number: int) -> list[str]:
     lines = {export.piece_name(piece): count - (piece == stage.clock_piece) for piece, count in enumerate(stage.lines)}
     entries = [f"{name} {count / BATCH + NUDGE:.5f}" for name, count in {**lines, clock: 1}.items() if count]
     return [*entries, f"until {clock} {stage.clock_epochs}"]
+
+
+def _modifiers(history: History, stage: Stage, default: list[Modifier]) -> list[dict[str, Any]]:
+    """Those that the run used in the middle of the stage, as OpusTrainer writes them."""
+    logged = history.records[int(history.updates.searchsorted((stage.start + stage.stop) / 2)) - 1].get("modifiers")
+    modifiers = default if logged is None else [Modifier(**modifier) for modifier in logged]
+    return [{KINDS[modifier.kind]: modifier.probability, **modifier.settings} for modifier in modifiers]
+
+
+def _stages(export: Export, history: History, corpus: Corpus) -> dict[str, Any]:
+    """The stages by name, with the modifiers: once for all, or each stage's own."""
+    default = modifiers_of(Setup.of(**history.config["setup"]), corpus.codec)
+    modifiers = [_modifiers(history, stage.learned, default) for stage in export.stages]
+    alike = all(own == modifiers[0] for own in modifiers)
+    stages = {
+        f"stage{number + 1}": _mix(export, number) if alike else {"mix": _mix(export, number), "modifiers": own}
+        for number, own in enumerate(modifiers)
+    }
+    return {"stages": list(stages), **stages, "modifiers": modifiers[0] if alike else []}
 
 
 def export_to_opustrainer(
@@ -160,11 +179,19 @@ def export_to_opustrainer(
     export = Export(config, edges, bin_of_piece, [_fit(stage, pairs, edges, bin_of_piece) for stage in learned])
 
     used = np.flatnonzero(sum(stage.lines for stage in export.stages)).tolist()
-    progress = tqdm(used, unit=" files", leave=False, disable=None)
-    names = [name for piece in progress for name in _write_piece(corpus, export, piece, folder)]
-    mixes = {f"stage{number + 1}": _mix(export, number) for number in range(len(learned))}
-    datasets = {name: (folder / f"{name}.tsv.gz").relative_to(config.parent).as_posix() for name in names}
-    document = {"datasets": datasets, "stages": list(mixes), **mixes, "seed": history.config["seed"], "num_fields": 2}
-    heading = f"# Rank 0 is the cleanest pair. The weights suit opustrainer-train's default --batch-size of {BATCH}.\n"
-    write_text(config, heading + yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
+    names = [*map(export.piece_name, used), *map(export.clock_name, range(len(learned)))]
+    files = {name: folder / f"{name}.tsv.gz" for name in names}
+    check_outputs(*files.values())
+    order = open_order(corpus, *stored_order(history.config))
+    for piece in tqdm(used, unit=" files", leave=False, disable=None):
+        _write_piece(order, export, piece, files)
+    document = {
+        "datasets": {name: path.relative_to(config.parent).as_posix() for name, path in files.items()},
+        **_stages(export, history, corpus),
+        "seed": history.config["seed"],
+        "num_fields": 2,
+        "order": history.config["order"],  # OpusTrainer ignores it; --policy schedule:FILE needs it
+    }
+    heading = f"# Rank 0 is the best pair. The weights suit opustrainer-train's default --batch-size of {BATCH}.\n"
+    write_output(config, heading + yaml.safe_dump(document, sort_keys=False, allow_unicode=True))
     return export

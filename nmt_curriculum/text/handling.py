@@ -12,7 +12,7 @@ from data_prep.vocabulary.normalisation import REWRITTEN
 from nmt_curriculum.options.text import TextOptions
 from nmt_curriculum.text.casing import Recaser, in_capitals
 from nmt_curriculum.text.scripts import join_sentences
-from nmt_curriculum.text.sentences import split_sentences
+from nmt_curriculum.text.sentences import QUOTE, split_sentences
 from nmt_curriculum.text.spans import Span, blanked, find_spans
 from nmt_curriculum.text.stand_ins import FORMS, Masked, arrived
 from nmt_curriculum.text.vocabulary import Vocabulary
@@ -20,6 +20,7 @@ from nmt_curriculum.text.vocabulary import Vocabulary
 Translate = Callable[[list[str]], list[list[str]]]  # sentences to their candidate translations, best first
 
 _REWRITING = str.maketrans(REWRITTEN)
+_SMALL_LETTER = regex.compile(r" ?\p{Ll}")
 _LINE_BREAK = regex.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -28,10 +29,16 @@ def _has_words(text: str, spans: Sequence[Span]) -> bool:
 
 
 def _inner_part(text: str, spans: Sequence[Span]) -> tuple[int, int]:
-    """The bounds of a sentence without the emoji at its ends, and the tags too unless they pair with tags inside."""
+    """The bounds of a sentence without the emoji, tags and lone quotation mark at its ends.
+
+    A tag stays if it pairs with one inside, and an emoji if it begins the sentence as a word would.
+    """
+    if len(QUOTE.findall(text)) == 1:
+        text = QUOTE.sub(" ", text)
+    loose = [s for s in spans if s.kind == "tag" or (s.kind == "symbol" and not _SMALL_LETTER.match(text, s.stop))]
 
     def bounds(staying: set[str]) -> tuple[int, int]:
-        rest = blanked(text, [s for s in spans if s.kind in ("symbol", "tag") and s.tag_name not in staying])
+        rest = blanked(text, [span for span in loose if span.tag_name not in staying])
         return len(rest) - len(rest.lstrip()), len(rest.rstrip())
 
     start, stop = bounds(set())
@@ -69,7 +76,7 @@ class TextHandler:
         spans = self._spans(text)
         if not _has_words(text, spans):
             return Sentence(text)
-        start, stop = _inner_part(text, spans if self._options.protect else [])
+        start, stop = _inner_part(text, spans) if self._options.protect else (0, len(text.rstrip()))
         inner = text[start:stop]
         spans = [Span(s.start - start, s.stop - start, s.kind, s.text) for s in spans if start <= s.start < stop]
         inner, capitals = self._recaser(inner, spans) if self._options.recase else (inner, False)

@@ -47,6 +47,11 @@ def test_a_paragraph_is_translated_by_the_sentence_and_joined_as_the_target_join
     assert handled([line], language=language, pieces=JAPANESE, split_sentences=False) == ([line], [line])
 
 
+def test_a_quotation_of_several_sentences_is_cut_and_keeps_its_marks():
+    line = "« Je sais. Il est parti. » « Où est-il ? » dit-elle."
+    assert handled([line]) == ([line], ["Je sais.", "Il est parti.", "« Où est-il ? » dit-elle."])
+
+
 def test_text_without_full_stops_is_cut_at_spaces():
     clause = "วันนี้อากาศดีมากและเราจะไปเดินเล่นที่สวน" * 2
     assert handled([f"{clause} {clause}"], language="th", pieces=clause) == ([f"{clause} {clause}"], [clause, clause])
