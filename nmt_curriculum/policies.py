@@ -19,12 +19,11 @@ from agents.passes import STRESS, Passes
 from agents.policy import Bins, Policy
 from data_prep.errors import InputError
 from data_prep.runtime.plugins import is_plugin, load_plugin
-from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, UTILITY, stored_order
+from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, UTILITY
 from data_prep.utility.parts import Weights
 from nmt_curriculum.options.curriculum import AgentOptions
-from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
-from nmt_curriculum.runs.schedule_file import read_schedule
+from nmt_curriculum.runs.schedule_file import read_schedule, schedule_order
 
 # The published curricula and the filters go by noise alone. Every other policy has the corpus's default bins.
 ORDERS = dict.fromkeys(
@@ -144,8 +143,11 @@ def parse_policy(spec: str) -> tuple[str, Callable[..., Policy], list[str]]:
 def order_for(spec: str) -> tuple[str, Weights | None]:
     """The order of pairs that the policy works on, and any weights of the utility's parts that it names."""
     name, _, values = parse_policy(spec)
-    if name == "schedule" and ((path := Path(",".join(values))).is_dir() or path.name == rundir.LOG):
-        return stored_order(rundir.read_config(path if path.is_dir() else path.parent))
+    if name == "schedule":
+        try:
+            return schedule_order(Path(",".join(values)))
+        except ValueError as error:
+            raise InputError(f"--policy {spec}: {str(error).rstrip('.')}.") from None
     if name != "passes" or len(values) <= 2:
         return ORDERS.get(name, "auto"), None
     try:

@@ -16,8 +16,7 @@ from data_prep.languages import language_code
 from data_prep.vocabulary.codec import join_subwords
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Ints, Sentences
-from nmt_curriculum.learners.files.checkpoint import check_vocabulary, checkpoint_of, load_checkpoint
-from nmt_curriculum.learners.native.ensemble import Ensemble
+from nmt_curriculum.learners.files.checkpoint import check_vocabulary, checkpoint_of, load_checkpoint, same_vocabulary
 from nmt_curriculum.learners.protocol import Hypothesis, Learner
 from nmt_curriculum.learners.registry import corpus_for, load_learner
 from nmt_curriculum.options import HardwareOptions
@@ -28,8 +27,6 @@ from nmt_curriculum.text.vocabulary import is_segmented
 
 logger = logging.getLogger(__name__)
 
-Decoder = Learner | Ensemble
-
 
 def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
     tokens = np.concatenate([*(part.tokens[:-1] for part in parts), [EOS]])
@@ -38,7 +35,7 @@ def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
 
 
 def translate_ids(
-    learner: Decoder, sources: Sequence[Ints], search: SearchOptions, longest: int
+    learner: Learner, sources: Sequence[Ints], search: SearchOptions, longest: int, others: Sequence[Learner] = ()
 ) -> list[list[Hypothesis]]:
     """Hypotheses for every source. An empty one gives an empty one; one over ``longest`` is translated in parts."""
     step = max(1, longest - 1)
@@ -46,7 +43,7 @@ def translate_ids(
     if count := sum(len(own) > 1 for own in parts):
         logger.warning("%d lines have over %d subwords, and are translated in parts.", count, longest)
     flat = [part for own in parts for part in own]
-    found = iter(learner.translate(Sentences.of(flat), search) if flat else [])
+    found = iter(learner.translate(Sentences.of(flat), search, *([None, others] if others else [])) if flat else [])
     return [next(found) if len(own) == 1 else [_joined([next(found)[0] for _ in own])] for own in parts]
 
 
@@ -79,9 +76,13 @@ class Translator:
             learners.append(load_learner(state, hardware or HardwareOptions(), fairseq_flags))
             languages.append(tuple(state["languages"]))
         self.learner, self.codec, self.languages = learners[0], learners[0].codec, languages[0]
-        for other in languages[1:]:
-            self.check_languages(*other, asked_by="Another model of the ensemble")
-        self.decoder: Decoder = Ensemble(learners) if len(learners) > 1 else self.learner
+        self.others = learners[1:]
+        for one, other, own in zip(self.paths[1:], self.others, languages[1:], strict=True):
+            self.check_languages(*own, asked_by=str(one))
+            if other.setup.backend != self.learner.setup.backend or not same_vocabulary(other.codec, self.codec):
+                raise InputError(
+                    f"{self.paths[0]} and {one} cannot form an ensemble: their backends or subwords differ."
+                )
         self.longest = min(learner.setup.batches.max_source_positions for learner in learners)
         self.post_process = post_process or self.learner.setup.remove_bpe
         join_subwords("", self.post_process)  # refuses an unknown rule before any work
@@ -105,14 +106,16 @@ class Translator:
     ) -> list[list[Hypothesis]]:
         """``references`` are for ``search.prefix_size`` and ``search.score_reference``."""
         if not (search.prefix_size or search.score_reference):
-            return translate_ids(self.decoder, sources, search, self.longest)
+            return translate_ids(self.learner, sources, search, self.longest, self.others)
         if references is None or len(references) != len(sources):
             raise InputError("--prefix-size and --score-reference need one reference for each source.")
         longest_target = self.learner.setup.batches.max_target_positions if search.score_reference else math.inf
         for line, (source, reference) in enumerate(zip(sources, references, strict=True), 1):
             if len(source) > self.longest or len(reference) > longest_target:
                 raise InputError(f"Line {line} is longer than the model can take, and a reference cannot be cut up.")
-        return self.decoder.translate(Sentences.of(sources), search, Sentences.of(references)) if sources else []
+        if not sources:
+            return []
+        return self.learner.translate(Sentences.of(sources), search, Sentences.of(references), self.others)
 
     def _search(
         self, lines: Sequence[str], search: SearchOptions, references: Sequence[str] | None = None
@@ -140,7 +143,9 @@ class Translator:
             return [best for best, *_ in self._candidates(lines, search, references)]
         return self.handler.translate(lines, partial(self._candidates, search=replace(search, nbest=search.beam)))
 
-    def score(self, lines: Sequence[str], references: Sequence[str], search: SearchOptions | None = None) -> list[float]:
+    def score(
+        self, lines: Sequence[str], references: Sequence[str], search: SearchOptions | None = None
+    ) -> list[float]:
         """Each reference's log-probability, in nats per subword."""
         search = replace(search or SearchOptions(), score_reference=True)
         return [scored.score for scored, *_ in self._search(lines, search, references)]

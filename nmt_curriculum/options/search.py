@@ -16,6 +16,8 @@ class SearchOptions:
     max_len_b: Annotated[int | None, "see --max-len-a; with neither, 200 or twice the source if that is more"] = None
     max_tokens: Annotated[int, "most source tokens decoded at once"] = 4096
     batch_size: Annotated[int, "most sentences decoded at once", "--max-sentences"] = 0
+    prefix_size: Annotated[int, "begin each output with this many subwords of its reference"] = 0
+    score_reference: Annotated[bool, "score the references, and do not search"] = False
 
     def __post_init__(self) -> None:
         check_ranges(self, positive=("beam", "nbest", "max_tokens"))

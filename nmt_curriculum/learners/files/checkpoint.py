@@ -55,8 +55,12 @@ def _other_dictionaries(path: Path) -> InputError:
     )
 
 
+def same_vocabulary(one: Codec, other: Codec) -> bool:
+    return _fingerprints(one) == _fingerprints(other)
+
+
 def check_vocabulary(path: Path, stored: Codec, wanted: Codec) -> None:
-    if _fingerprints(stored) != _fingerprints(wanted):
+    if not same_vocabulary(stored, wanted):
         raise _other_dictionaries(path)
 
 
