@@ -17,7 +17,7 @@ _PHRASES = {
 
 def bin_in_words(described: Mapping[str, Any]) -> str:
     """``described`` is an entry of ``Order.describe``. Parts that nothing is known of are left out."""
-    if described["name"] == "trusted" or described["noise"] is None:
+    if described["name"] == "trusted" or described.get("noise") is None:
         parts = ["relevance"]
     else:
         parts = ["translation"] if described.get("translation", 1) < 0.2 else list(_PHRASES)

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 from sacrebleu.significance import PairedTest, Result
+from scipy import stats
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
@@ -59,7 +60,9 @@ def _read_run(directory: Path) -> Run | None:
     if (summary := rundir.read_summary(directory)) is None:
         return None
     curve = validations(rundir.read_log(directory))
-    return {"seed": rundir.read_config(directory)["seed"], "directory": str(directory), **summary, "curve": curve}
+    config = rundir.read_config(directory)
+    bins = {"order": config["order"]["name"], "bins": [one["name"] for one in config["bins"]]}
+    return {"seed": config["seed"], "directory": str(directory), **summary, **bins, "curve": curve}
 
 
 def _hypotheses(run: Run, split: str, count: int) -> list[str]:
@@ -89,6 +92,25 @@ def _policy(name: str, runs: list[Run]) -> dict[str, Any]:
     return {"policy": name, **spreads, "runs": runs}
 
 
+def seed_margin(one: Spread, other: Spread) -> float | None:
+    """The difference of means that the luck of seeds would pass one time in twenty, by Student's t-test."""
+    freedom = one.count + other.count - 2
+    if freedom < 2:
+        return None
+    variance = sum((spread.count - 1) * (spread.std or 0) ** 2 for spread in (one, other)) / freedom
+    return float(stats.t.ppf(0.975, freedom) * np.sqrt(variance * (1 / one.count + 1 / other.count)))
+
+
+def _leads(best: dict[str, Any], policies: list[dict[str, Any]], key: str) -> list[dict[str, Any]]:
+    """How far ``best`` is ahead of each other policy, closest first."""
+    ours, others = Spread(**best[key]), {one["policy"]: Spread(**one[key]) for one in policies if one is not best}
+    leads = [
+        {"policy": name, "lead": ours.mean - theirs.mean, "seed_margin": seed_margin(ours, theirs)}
+        for name, theirs in others.items()
+    ]
+    return sorted(leads, key=lambda entry: entry["lead"])
+
+
 def _unequal_setups(directories: list[str]) -> list[str]:
     """Runs can differ if one was extended by hand, or if workers with other hardware chose other defaults."""
     first, *others = ({**rundir.read_config(Path(run))["setup"], "tensorboard_logdir": None} for run in directories)
@@ -111,13 +133,15 @@ def measure(directories: Mapping[str, Sequence[Path]], corpus: Corpus) -> dict[s
         others = [run for policy in rivals for run in runs[policy] if run["seed"] == base["seed"]]
         _against_baseline(base, others, split, references, corpus.target_lang)
     policies = [_policy(name, found) for name, found in runs.items() if found]
+    best = max(policies, key=lambda policy: policy["valid_bleu"]["mean"])
     return {
         "data": str(corpus.path.resolve()),
         "bins": [one.name for one in corpus.bins],
         "setup": config["setup"],
         "split": split,
         "baseline": baseline,
-        "best_on_valid": max(policies, key=lambda policy: policy["valid_bleu"]["mean"])["policy"],
+        "best_on_valid": best["policy"],
+        "leads": _leads(best, policies, f"{split}_bleu"),
         "policies": policies,
         "notes": _unequal_setups([run["directory"] for run in every]),
     }

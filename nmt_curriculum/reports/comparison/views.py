@@ -66,15 +66,25 @@ def _table(comparison: Entry) -> Table:
     return Table(list(rows[0]), [list(row.values()) for row in rows], highlight=[best])
 
 
+def _verdicts(leads: list[Entry]) -> Iterator[str]:
+    groups: dict[str, list[str]] = {}
+    for one in leads:
+        if (margin := one["seed_margin"]) is None:
+            words = "Too few seeds were run to tell chance from its difference to"
+        elif abs(one["lead"]) <= margin:
+            words = "It is within the noise of seeds of"
+        else:
+            words = f"By more than the noise of seeds, it {'beats' if one['lead'] > 0 else 'loses to'}"
+        groups.setdefault(words, []).append(f"{one['policy']} ({one['lead']:+.2f})")
+    return (f"{words} {', '.join(named)}." for words, named in groups.items())
+
+
 def _finding(comparison: Entry) -> str:
-    split, baseline = comparison["split"], comparison["baseline"]
+    split = comparison["split"]
     best = next(policy for policy in comparison["policies"] if policy["policy"] == comparison["best_on_valid"])
-    text = (
-        f"{best['policy']} has the best validation BLEU, and scores {_shown(best, f'{split}_bleu', '.2f')} on {split}"
-    )
-    if "gain" in best:
-        text += f", a gain of {_shown(best, 'gain', '+.2f')} over {baseline}"
-    return text + (". One seed cannot show how much of that is chance." if len(best["runs"]) == 1 else ".")
+    score = _shown(best, f"{split}_bleu", ".2f")
+    opening = f"{best['policy']} has the best validation BLEU, and scores {score} on {split}."
+    return " ".join([opening, *_verdicts(comparison["leads"])])
 
 
 def _problems(comparison: Entry) -> list[str]:
@@ -85,6 +95,7 @@ def _key(comparison: Entry) -> list[str]:
     run, split = comparison["policies"][0]["runs"][0], comparison["split"]
     return [
         f"± is the standard deviation over seeds. gain: BLEU over {comparison['baseline']} with the same seed.",
+        "The noise of seeds is the 95% margin of Student's t-test on two policies' means.",
         "p: the largest p-value of the seeds' paired bootstraps. NLL: nats per token.",
         "to baseline: training needed to match the baseline's best valid NLL (seeds that did, if not all).",
         f"BLEU {run[f'{split}_bleu_signature']}",
@@ -110,14 +121,19 @@ def _learning_curves(comparison: Entry, title: str, across: str) -> Chart:
 
 
 def _charts(comparison: Entry) -> Iterator[Chart]:
-    split, bins = comparison["split"], comparison["bins"]
+    split = comparison["split"]
     policies = {policy["policy"]: policy for policy in comparison["policies"]}
     yield _learning_curves(comparison, "Learning by update", "update")
     yield _learning_curves(comparison, "Learning by training time", "seconds")
     means, spreads = ({name: one[f"{split}_bleu"][key] for name, one in policies.items()} for key in ("mean", "std"))
     yield bar_chart(f"BLEU on {split}", means, "BLEU", spreads)
-    shares = [np.mean([run["bin_shares"][: len(bins)] for run in one["runs"]], axis=0) for one in policies.values()]
-    yield heat_map("Share of pairs from each bin", shares, list(policies), bins, "", "", number_format=".0%")
+    by_bins: dict[tuple[str, ...], dict[str, np.ndarray]] = {}
+    for name, one in policies.items():
+        key = (one["runs"][0]["order"], *one["runs"][0]["bins"])
+        by_bins.setdefault(key, {})[name] = np.mean([run["bin_shares"] for run in one["runs"]], axis=0)
+    for (order, *bins), shares in by_bins.items():
+        title = f"Share of pairs from each bin by {order}"
+        yield heat_map(title, list(shares.values()), list(shares), bins, "", "", number_format=".0%", limits=(0, 1))
 
 
 def _runs_table(comparison: Entry) -> Table:

@@ -7,27 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from agents.baselines.schedules import wang_fraction
-from agents.mixture import Mixture
 from data_prep.errors import InputError
+from data_prep.utility.order import stored_order
+from data_prep.utility.words import bin_in_words
+from nmt_curriculum.feeder import RankedPairs
 from nmt_curriculum.reports.inspection.profiles import Profile, profile_bins
-from nmt_curriculum.runs.history import Floats, History, Ints, shares_of, validations
+from nmt_curriculum.reports.inspection.rivals import REPORTED, UNIFORM, WANG, Rival, find_rivals
+from nmt_curriculum.runs.history import Floats, History, Ints, validations
 from nmt_curriculum.runs.stages import Stage, find_stages
 
 FORMAT_VERSION = 1
 MOST_STAGES, SHORTEST_STAGE = 5, 0.04
 MOST_NAMED, SMALLEST_NAMED = 4, 0.05
-WANG, REPORTED, UNIFORM = "Wang's schedule", "80/20, reported for the paper", "all data alike"
-# Kumar et al. 2019 are reported to settle on the cleanest and the second noisiest of six equal bins.
-REPORTED_WEIGHTS = (0.8, 0, 0, 0, 0.2, 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Rival:
-    """Another schedule on the same bins, over the same decisions."""
-
-    shares: Floats  # (decisions, bins)
-    overlap: float  # the share of draws that it has in common with the run, decision by decision
+LEAST_CORRECTION, UNUSED = 1.0, -6.0  # utilities: a change worth telling of, and a bin that is left out either way
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +71,37 @@ class Inspection:
 
     @property
     def likeness(self) -> str:
-        wang, reported, uniform = (f"{self.rivals[name].overlap:.0%}" for name in (WANG, REPORTED, UNIFORM))
-        return (
-            f"Its mixture overlaps Wang's schedule by {wang}, the 80/20 split reported for Kumar et al. by {reported}, "
-            f"and training on all data by {uniform}."
-        )
+        names = {WANG: WANG, REPORTED: "the 80/20 split reported for Kumar et al.", UNIFORM: "training on all data"}
+        overlaps = [f"{names[name]} by {rival.overlap:.0%}" for name, rival in self.rivals.items()]
+        return f"Its mixture overlaps {_listed(overlaps)}."
+
+    @property
+    def stresses(self) -> Floats:
+        """(decisions, bins): how much more often a bin's examples were asked for than if all were alike."""
+        sizes = self.history.bins.sizes
+        return self.history.column("requested") / (sizes / sizes.sum())
+
+    @property
+    def contents(self) -> list[str]:
+        return [bin_in_words(one) for one in self.history.config["bins"]]
+
+    @property
+    def reasons(self) -> list[str]:
+        """What the agent made of its observations, in sentences."""
+        history, observed = self.history, self.history.named_columns("observation")
+        if "utility" not in observed or not any("utility" in record for record in history.records):
+            return []
+        given, judged = self.overall(observed["utility"]), self.overall(history.column("utility"))
+        given, judged = given - given.max(), judged - judged.max()
+        gaps, alignments = (self.overall(observed[name]) for name in ("likelihood_gap", "alignment"))
+        reasons = [
+            f"It valued {history.names[index]} {'above' if judged[index] > given[index] else 'below'} its scores "
+            f"(utility {judged[index]:.1f}, not {given[index]:.1f}): its gradient agreed with the validation set's by "
+            f"{alignments[index]:.2f}, against {alignments.max():.2f} for the best bin, and its likelihood was "
+            f"{abs(gaps[index]):.1f} nats {'higher' if gaps[index] > 0 else 'lower'} than that set's."
+            for index in np.flatnonzero((abs(judged - given) > LEAST_CORRECTION) & (np.maximum(given, judged) > UNUSED))
+        ]
+        return reasons or ["Its probes bore out the scores, so it stressed the bins in the order of their utility."]
 
     def plain(self) -> dict[str, Any]:
         """What JSON can hold; unknown values are ``None``."""
@@ -95,6 +113,8 @@ class Inspection:
                 zip(history.config["bins"], history.records[-1]["epochs"], strict=True)
             )
         ]
+        for one, words, stress in zip(bins, self.contents, self.overall(self.stresses), strict=True):
+            one.update(holds=words, stress=stress)
         for one, profile in zip(bins, self.profiles, strict=False):
             one.update(profile.plain())
         rivals = {
@@ -115,6 +135,7 @@ class Inspection:
                 "bins": bins,
                 "beside": rivals,
                 "sway": self.sway,
+                "reasons": self.reasons,
                 "validations": validations(history.records),
                 "summary": history.summary,
                 "notes": self.notes,
@@ -142,30 +163,11 @@ def describe(shares: Floats, names: list[str], sizes: Ints) -> str:
     parts = [f"{shares[index]:.0%} {names[index]}" for index in used]
     if (rest := 1 - sum(shares[index] for index in used)) >= 0.005:
         parts.append(f"{rest:.0%} other bins" if parts else "a little of many bins")
+    return _listed(parts)
+
+
+def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def _rivals(history: History) -> dict[str, Rival]:
-    bins, decisions = history.bins, len(history.records)
-    sixths = np.linspace(0, max(bins.scored, len(REPORTED_WEIGHTS)), len(REPORTED_WEIGHTS) + 1).astype(np.int64)
-    wang = [
-        bins.cleanest(round(bins.scored * wang_fraction(update / history.budget))) for update in history.updates[:-1]
-    ]
-    schedules = {
-        WANG: wang,
-        REPORTED: [Mixture.of_bins(sixths, REPORTED_WEIGHTS)] * decisions,
-        UNIFORM: [bins.only(slice(None))] * decisions,
-    }
-    rivals = {}
-    for name, mixtures in schedules.items():
-        overlaps = [_overlap(ours, theirs) for ours, theirs in zip(history.mixtures, mixtures, strict=True)]
-        rivals[name] = Rival(shares_of(mixtures, bins.edges), float(np.average(overlaps, weights=history.pairs)))
-    return rivals
-
-
-def _overlap(one: Mixture, other: Mixture) -> float:
-    edges = np.unique(np.concatenate([one.starts, one.stops, other.starts, other.stops]))
-    return float(np.minimum(one.shares(edges), other.shares(edges)).sum())
 
 
 def inspect_run(run: Path, data: Path | None = None, examples: int = 5) -> Inspection:
@@ -174,10 +176,11 @@ def inspect_run(run: Path, data: Path | None = None, examples: int = 5) -> Inspe
         raise InputError(f"--examples must be at least 0, not {examples}.")
     history = History(run)
     try:
-        profiles, notes = profile_bins(history.open_corpus(data), examples), []
+        pairs = RankedPairs(history.open_corpus(data), *stored_order(history.config))
+        order, profiles, notes = pairs.order, profile_bins(pairs, examples), []
     except InputError as error:
         if data:
             raise
-        profiles, notes = [], [f"Scores, lengths and examples are left out. {error}"]
+        order, profiles, notes = None, [], [f"Scores, lengths and examples are left out. {error}"]
     stages = find_stages(history, history.bins.edges, MOST_STAGES, SHORTEST_STAGE)
-    return Inspection(history, stages, _rivals(history), profiles, notes)
+    return Inspection(history, stages, find_rivals(history, order), profiles, notes)

@@ -1,11 +1,13 @@
 """What each bin holds: scores, lengths and a few pairs, from a sample whose size does not grow with the corpus."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from data_prep.corpus import Corpus
+from data_prep.utility.order import UTILITY
+from nmt_curriculum.feeder import RankedPairs
 from nmt_curriculum.runs.history import Floats, Ints
 
 SAMPLE = 5000
@@ -15,7 +17,7 @@ PERCENTILES = (5, 50, 95)
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    scores: Floats
+    scores: Floats  # noise scores, or utilities where the bins go by those
     source_lengths: Ints  # in subwords, with the end symbol
     target_lengths: Ints
     examples: list[tuple[str, str]]
@@ -39,14 +41,14 @@ def _clipped(text: str) -> str:
     return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
 
 
-def profile_bins(corpus: Corpus, examples: int) -> list[Profile]:
-    train, profiles = corpus.split("train"), []
-    shown = [spread_ranks(one.start, one.stop, examples) for one in corpus.bins]
-    pairs = iter(corpus.text(np.concatenate(shown)))
-    for one, chosen in zip(corpus.bins, shown, strict=True):
+def profile_bins(pairs: RankedPairs, examples: int) -> list[Profile]:
+    order, profiles = pairs.order, []
+    shown = [spread_ranks(one.start, one.stop, examples) for one in order.bins]
+    text = iter(order.text(np.concatenate(shown)))
+    for one, chosen in zip(order.bins, shown, strict=True):
         ranks = spread_ranks(one.start, one.stop, SAMPLE)
-        indices = corpus.order[ranks]
-        texts = [(_clipped(source), _clipped(target)) for _, (source, target) in zip(chosen, pairs, strict=False)]
-        scores = corpus.ranked_scores[ranks].astype(float)
-        profiles.append(Profile(scores, train.source.sizes[indices], train.target.sizes[indices], texts))
+        texts = [(_clipped(source), _clipped(target)) for source, target in islice(text, len(chosen))]
+        by_noise = order.name != UTILITY and one.stop <= len(order.corpus.order)
+        scores = order.corpus.ranked_scores[ranks] if by_noise else order.weights.utility(order.parts(ranks))
+        profiles.append(Profile(scores.astype(float), *pairs.sizes(ranks), texts))
     return profiles

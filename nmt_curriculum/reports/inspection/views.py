@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from data_prep.runtime.atomic import write_json
+from data_prep.utility.order import UTILITY
 from nmt_curriculum.reports.charts import (
     Chart,
     Line,
@@ -17,13 +18,14 @@ from nmt_curriculum.reports.charts import (
     ordered_colours,
     stacked_areas,
 )
-from nmt_curriculum.reports.inspection.findings import REPORTED, WANG, Inspection
+from nmt_curriculum.reports.inspection.findings import Inspection
+from nmt_curriculum.reports.inspection.rivals import REPORTED, WANG
 from nmt_curriculum.reports.page import Block, Details, Facts, Section, write_page
 from nmt_curriculum.reports.table import Table
 from nmt_curriculum.runs.history import Floats, History, validations
 
 PAGE, JSON = "inspect.html", "inspect.json"
-MOST_POINTS, MOST_COLUMNS, EXPLORATION_POINTS = 300, 60, 20
+MOST_POINTS, MOST_COLUMNS, EXPLORATION_POINTS, STRESS_COLUMNS = 300, 60, 20, 10
 MOST_ACTIONS = 15  # an agent may offer other mixtures at each decision; those offered most are shown
 # The observations that the page does not show elsewhere, each with its unit and its meaning.
 PROBED = {
@@ -36,7 +38,7 @@ def _facts(found: Inspection) -> Facts:
     history, summary = found.history, found.history.summary or {}
     updates = f"{history.updates[-1]:,}" + ("" if summary else f" of {history.budget:,}")
     facts = {"updates": updates, "decisions": f"{len(history.records):,}"}
-    if found.explored is not None:
+    if found.explored:
         facts["at random"] = f"{found.explored:,}"
     if curve := validations(history.records)["valid_nll"]:
         facts["best valid NLL"] = f"{summary.get('valid_nll', min(curve)):.3f}"
@@ -45,22 +47,18 @@ def _facts(found: Inspection) -> Facts:
 
 
 def _bin_table(found: Inspection) -> Table:
-    history, requested, realised = found.history, found.shares("requested"), found.shares("realised")
-    rows = []
-    for index, one in enumerate(history.config["bins"]):
-        score, lengths = np.float64(one["mean_score"]), None
-        if index < len(found.profiles):
-            profile = found.profiles[index]
-            lengths = f"{np.median(profile.source_lengths):g} / {np.median(profile.target_lengths):g}"
-        content = [
-            one["name"],
-            f"{one['stop'] - one['start']:,}",
-            f"{score:.4g}" if np.isfinite(score) else None,
-            lengths,
-        ]
-        use = [f"{requested[index]:.1%}", f"{realised[index]:.1%}", f"{history.records[-1]['epochs'][index]:.2f}"]
-        rows.append(content + use)
-    return Table(["bin", "pairs", "mean score", "median lengths", "requested", "realised", "epochs"], rows)
+    history = found.history
+    columns = {
+        "bin": history.names,
+        "holds": found.contents,
+        "examples": [f"{size:,}" for size in history.bins.sizes],
+        "requested": [f"{share:.1%}" for share in found.shares("requested")],
+        "realised": [f"{share:.1%}" for share in found.shares("realised")],
+        "stress": [f"{stress:.2f}×" for stress in found.overall(found.stresses)],
+        "epochs": [f"{epochs:.2f}" for epochs in history.records[-1]["epochs"]],
+    }
+    shown = {title: column for title, column in columns.items() if any(column)}
+    return Table(list(shown), list(zip(*shown.values(), strict=True)))
 
 
 def _mixture_table(found: Inspection) -> Table:
@@ -78,7 +76,8 @@ def _mixture_table(found: Inspection) -> Table:
 
 def terminal_summary(found: Inspection) -> str:
     facts = " | ".join(f"{label} {value}" for label, value in _facts(found).values.items())
-    parts = [f"{found.sentence}\n{found.likeness}", facts, _bin_table(found), _mixture_table(found), *found.notes]
+    parts = [f"{found.sentence}\n{found.likeness}", facts, _bin_table(found), _mixture_table(found)]
+    parts += [*found.reasons, *found.notes]
     if found.sway:
         parts.append("Swayed by: " + ", ".join(f"{name} {value:.2g}" for name, value in found.sway.items()))
     return "\n\n".join(map(str, parts))
@@ -101,6 +100,14 @@ def _bin_lines(history: History, values: Floats, before: bool = False) -> list[L
     return [replace(_line(history, name, column, before), colour=colour) for name, column, colour in columns]
 
 
+def _stress_chart(found: Inspection) -> Chart:
+    history = found.history
+    spans, note = history.spans(STRESS_COLUMNS), "How many times as often as if all examples were drawn alike."
+    columns = [f"{update:,}" for update in history.updates[spans[1:]]]
+    cells = history.pooled(found.stresses, spans).T
+    return heat_map("Stress on each bin", cells, history.names, columns, "up to update", "", note, number_format=".1f")
+
+
 def _q_charts(history: History) -> Iterator[Chart]:
     q_values = history.named_columns("q_values")
     table, spans = np.array(list(q_values.values())).T, history.spans(MOST_COLUMNS)
@@ -117,6 +124,12 @@ def _q_charts(history: History) -> Iterator[Chart]:
 
 def _learning_blocks(found: Inspection) -> Iterator[Block]:
     history = found.history
+    yield from found.reasons
+    if found.reasons:
+        lines = _bin_lines(history, history.column("utility"), before=True)
+        yield line_chart(
+            "Utility as the agent judged it", lines, "update", "utility", "From the scores and the probes."
+        )
     if any("q_values" in record for record in history.records):
         yield from _q_charts(history)
     if found.sway:
@@ -125,7 +138,7 @@ def _learning_blocks(found: Inspection) -> Iterator[Block]:
     if np.isfinite(rewards := history.column("reward")).any():
         note = "The gain in validation log-likelihood over each decision."
         yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", "nats per token", note)
-    if found.explored is not None:
+    if found.explored:
         explored = _line(history, "share taken at random", history.column("explored"), True, EXPLORATION_POINTS)
         lines = [_line(history, "epsilon", history.column("epsilon"), before=True), explored]
         note = f"{found.explored:,} of {len(history.records):,} decisions were taken at random."
@@ -143,12 +156,12 @@ def _learning_blocks(found: Inspection) -> Iterator[Block]:
 def _bin_blocks(found: Inspection) -> Iterator[Block]:
     history = found.history
     yield from found.notes
-    yield _bin_table(found)
     yield line_chart("Passes over each bin", _bin_lines(history, history.column("epochs")), "update", "epochs")
     profiles = dict(zip(history.names, found.profiles, strict=False))
     if profiles:
         scores = {name: profile.scores for name, profile in profiles.items()}
-        yield histogram("Scores", scores, "score (higher is noisier)", ordered=True)
+        scale = "utility (higher is better)" if history.bins.order == UTILITY else "score (higher is noisier)"
+        yield histogram("Scores", scores, scale, ordered=True)
         for side in ("source", "target"):
             lengths = {name: getattr(profile, f"{side}_lengths") for name, profile in profiles.items()}
             limit = int(np.percentile(np.concatenate(list(lengths.values())), 99.5))
@@ -156,20 +169,21 @@ def _bin_blocks(found: Inspection) -> Iterator[Block]:
             yield histogram(f"{side.capitalize()} lengths", capped, f"subwords, capped at {limit}", ordered=True)
     for name, profile in profiles.items():
         if profile.examples:
-            yield Details(f"Pairs from {name}, from its cleaner end on", Table(["source", "target"], profile.examples))
+            yield Details(f"Pairs from {name}, from its better end on", Table(["source", "target"], profile.examples))
 
 
 def _sections(found: Inspection) -> Iterator[Section]:
     history = found.history
     requested = _mixture_chart(history, "Requested mixture", history.column("requested"))
     realised = _mixture_chart(history, "Realised mixture", history.column("realised"))
-    yield Section("", [_facts(found), requested, realised])
+    yield Section("", [_facts(found), _bin_table(found), realised, _stress_chart(found)])
     yield Section("Learning", list(_learning_blocks(found)))
     notes = {
         WANG: "Wang et al. 2018, as --policy wang runs it: a shrinking cleanest part of the corpus.",
         REPORTED: "Kumar et al. 2019, as a secondary summary reports it: the cleanest and the second noisiest sixth.",
     }
-    charts = [_mixture_chart(history, name, found.rivals[name].shares, note) for name, note in notes.items()]
+    shown = {name: rival.shares for name, rival in found.rivals.items() if name in notes}
+    charts = [requested, *(_mixture_chart(history, name, shares, notes[name]) for name, shares in shown.items())]
     explanation = "Overlap is the share of draws that two mixtures have in common, averaged over the run's decisions."
     yield Section("Beside other schedules", [*charts, _mixture_table(found), explanation])
     yield Section("The bins", list(_bin_blocks(found)))

@@ -7,7 +7,8 @@ import pytest
 from agents.baselines.schedules import wang_fraction
 from agents.mixture import Mixture
 from nmt_curriculum.cli.main import main
-from nmt_curriculum.reports.inspection.findings import REPORTED, UNIFORM, WANG, describe, inspect_run
+from nmt_curriculum.reports.inspection.findings import describe, inspect_run
+from nmt_curriculum.reports.inspection.rivals import REPORTED, UNIFORM, WANG
 from nmt_curriculum.runs import rundir
 
 EDGES = np.arange(7) * 100
@@ -100,5 +101,12 @@ def test_the_page_of_a_real_agent_shows_its_view(tiny_data, tiny_flags, tmp_path
     assert min(found["validations"]["valid_nll"]) == summary["valid_nll"]
     seen = in_browser(run / "inspect.html")
     assert seen["lead"].startswith(found["sentence"])
-    wanted = {"Requested mixture", "Realised mixture", "Q-values", "Rewards", "Exploration", "What sways the choice"}
+    wanted = {
+        "Requested mixture",
+        "Realised mixture",
+        "Q-values",
+        "Rewards",
+        "Stress on each bin",
+        "What sways the choice",
+    }
     assert set(seen["charts"]) >= wanted | {WANG, REPORTED, "Scores", "Target lengths", "Passes over each bin"}
