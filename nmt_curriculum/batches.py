@@ -2,16 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-if TYPE_CHECKING:
-    from data_prep.corpus import Split
-    from data_prep.store.indexed import IndexedTokens
-
 Ints = NDArray[np.int64]
+
+
+class Store(Protocol):
+    """Sentences in a file or in memory."""
+
+    @property
+    def tokens(self) -> np.ndarray: ...
+
+    @property
+    def starts(self) -> np.ndarray: ...
+
+    @property
+    def sizes(self) -> np.ndarray: ...
+
+
+class PairStore(Protocol):
+    @property
+    def source(self) -> Store: ...
+
+    @property
+    def target(self) -> Store: ...
 
 
 def positions_within(sizes: Ints) -> Ints:
@@ -32,7 +49,7 @@ class Sentences:
         return cls(np.concatenate(arrays), np.array([len(array) for array in arrays], dtype=np.int64))
 
     @classmethod
-    def gather(cls, store: "IndexedTokens | Sentences", indices: ArrayLike) -> "Sentences":
+    def gather(cls, store: Store, indices: ArrayLike) -> "Sentences":
         chosen = np.asarray(indices)
         sizes = np.asarray(store.sizes[chosen], dtype=np.int64)
         places = np.repeat(store.starts[chosen], sizes) + positions_within(sizes)
@@ -56,7 +73,7 @@ class Batch:
     passes: float | None = None  # how often the run has trained on each of these pairs, on average, if that is known
 
     @classmethod
-    def gather(cls, pairs: "Split | Batch", indices: ArrayLike) -> "Batch":
+    def gather(cls, pairs: PairStore, indices: ArrayLike) -> "Batch":
         return cls(Sentences.gather(pairs.source, indices), Sentences.gather(pairs.target, indices))
 
     def __len__(self) -> int:

@@ -4,17 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from agents.mixture import Mixture
 from agents.policy import Bins, Grades, grade_edges
-from data_prep.corpus import Corpus, Split
-from data_prep.utility.order import open_order, spread
+from data_prep.corpus import Corpus
+from data_prep.utility.order import Order, open_order, spread
 from data_prep.utility.parts import Weights
-from nmt_curriculum.augmentation.augmenter import Augmenter
-from nmt_curriculum.batches import Batch, Ints, Sentences
+from nmt_curriculum.batches import Batch, Ints, PairStore, Sentences
 from nmt_curriculum.sampler import RankSampler
 
 MOST_BATCHES_AHEAD = 100
@@ -23,10 +22,17 @@ MOST_BATCHES_AHEAD = 100
 class RankedPairs:
     """A corpus's pairs by rank, in the order of its default bins unless another is named."""
 
-    def __init__(self, corpus: Corpus, order: str = "auto", weights: Weights | None = None) -> None:
-        self.order = open_order(corpus, order, weights)
-        self._train = corpus.split("train")
-        self._trusted = corpus.split("trusted") if corpus.has_split("trusted") else self._train
+    def __init__(
+        self,
+        corpus: Corpus,
+        order: str | Order = "auto",
+        weights: Weights | None = None,
+        more: Sequence[PairStore] = (),
+    ) -> None:
+        """``more`` has the pairs whose indices follow those of the training and the trusted text."""
+        self.order = open_order(corpus, order, weights) if isinstance(order, str) else order
+        self._stores = [*map(corpus.split, filter(corpus.has_split, ("train", "trusted"))), *more]
+        self._firsts = np.cumsum([0, *(len(store.source.sizes) for store in self._stores[:-1])])
         self.described = self.order.describe()
         noise = np.array([one.noise for one in self.order.bins], dtype=np.float64)
         self.bins = Bins(self.order.edges, self.order.scored, noise, self._grades(), self.order.name)
@@ -38,12 +44,12 @@ class RankedPairs:
         lengths = np.array([np.maximum(*self.sizes(ranks)).mean() for ranks in samples])
         return Grades(edges, utility, lengths / np.average(lengths, weights=np.diff(edges)))
 
-    def _places(self, ranks: Ints) -> tuple[list[tuple[Split, Ints]], Ints]:
-        """The indices in each split, and the permutation that puts their pairs back as ``ranks`` has them."""
-        indices, count = self.order.indices[ranks], len(self._train)
-        trusted = indices >= count
-        back = np.argsort(np.argsort(trusted, kind="stable"))
-        return [(self._train, indices[~trusted]), (self._trusted, indices[trusted] - count)], back
+    def _places(self, ranks: Ints) -> tuple[list[tuple[PairStore, Ints]], Ints]:
+        """The indices in each store, and the permutation that puts their pairs back as ``ranks`` has them."""
+        indices = self.order.indices[ranks]
+        numbers = self._firsts.searchsorted(indices, "right") - 1
+        back = np.argsort(np.argsort(numbers, kind="stable"))
+        return [(store, indices[numbers == n] - self._firsts[n]) for n, store in enumerate(self._stores)], back
 
     def sizes(self, ranks: Ints) -> tuple[Ints, Ints]:
         places, back = self._places(ranks)
@@ -55,6 +61,20 @@ class RankedPairs:
         places, back = self._places(ranks)
         parts = [Batch.gather(split, indices) for split, indices in places if len(indices)]
         return parts[0] if len(parts) == 1 else Batch.gather(joined(parts), back)
+
+    def probed(self, ranks: Ints) -> Batch:
+        """Pairs to measure a bin by, out of these ranks of it."""
+        return self.gather(ranks)
+
+
+class Items(Protocol):
+    """Turns drawn ranks into the items that are trained on in their place."""
+
+    def vary(self, ranks: Ints) -> Ints: ...
+
+    def sizes(self, items: Ints) -> tuple[Ints, Ints]: ...
+
+    def take(self, items: Ints) -> tuple[Batch, Ints]: ...
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
@@ -70,10 +90,8 @@ def joined(batches: Sequence[Batch]) -> Batch:
 class Feeder:
     """Draws pairs ahead, so that a learner which pads can group them by length. No pair that is drawn is skipped."""
 
-    def __init__(
-        self, pairs: RankedPairs, cut: Callable[[Ints, Ints], list[Ints]], seed: int, augmenter: Augmenter
-    ) -> None:
-        self._cut, self._augmenter = cut, augmenter
+    def __init__(self, pairs: RankedPairs, cut: Callable[[Ints, Ints], list[Ints]], seed: int, items: Items) -> None:
+        self._cut, self._items = cut, items
         self._sampler = RankSampler(pairs.bins.edges, seed)
         self._rng = np.random.default_rng([seed, 1])
         self._ready: list[Ints] = []
@@ -85,7 +103,7 @@ class Feeder:
         if len(self._ready) < count:
             self._draw(mixture, max(count, min(upcoming, MOST_BATCHES_AHEAD)) - len(self._ready))
         taken, self._ready = self._ready[:count], self._ready[count:]
-        batches, drawn = zip(*map(self._augmenter.take, taken), strict=True)
+        batches, drawn = zip(*map(self._items.take, taken), strict=True)
         ranks = np.concatenate(drawn)
         passes = self._sampler.passes(ranks)
         return [replace(batch, passes=passes) for batch in batches], ranks
@@ -98,8 +116,8 @@ class Feeder:
         share = 0.25
         while len(groups) <= count:
             wanted = math.ceil(share * (count + 1 - len(groups)) * self._pairs_per_batch)
-            pool = np.concatenate([pool, self._augmenter.vary(self._sampler.draw(mixture, wanted))])
-            groups = self._cut(*self._augmenter.sizes(pool))
+            pool = np.concatenate([pool, self._items.vary(self._sampler.draw(mixture, wanted))])
+            groups = self._cut(*self._items.sizes(pool))
             self._pairs_per_batch, share = len(pool) / len(groups), 0.9
         # The last group may be short, so it waits. Where groups go by length it holds the longest pairs, which are
         # trained on once there are enough of them to fill a batch.

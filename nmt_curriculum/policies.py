@@ -19,7 +19,7 @@ from agents.passes import STRESS, Passes
 from agents.policy import Bins, Policy
 from data_prep.errors import InputError
 from data_prep.runtime.plugins import is_plugin, load_plugin
-from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, UTILITY
+from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, TRUSTED, UTILITY
 from data_prep.utility.parts import Weights
 from nmt_curriculum.options.curriculum import AgentOptions
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
@@ -85,7 +85,10 @@ def _bookends(context: Context) -> Policy:
 
 
 def _finetune(context: Context, share: str = "0.02") -> Policy:
-    return Stages([context.bins.only(slice(-1)), context.bins.only(-1)], [1 - _fraction(share), _fraction(share)])
+    trusted = np.arange(len(context.bins)) == len(context.bins) - 1
+    if TRUSTED in context.bin_names:  # synthetic bins may follow it
+        trusted = np.array(context.bin_names) == TRUSTED
+    return Stages([context.bins.only(~trusted), context.bins.only(trusted)], [1 - _fraction(share), _fraction(share)])
 
 
 def _wang(by_bins: bool) -> Callable[..., Policy]:

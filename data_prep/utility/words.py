@@ -22,4 +22,5 @@ def bin_in_words(described: Mapping[str, Any]) -> str:
     else:
         parts = ["translation"] if described.get("translation", 1) < 0.2 else list(_PHRASES)
     known = ((part, described[part]) for part in parts if described.get(part) is not None)
-    return ", ".join(next(words for least, words in _PHRASES[part] if mean >= least) for part, mean in known)
+    phrases = [next(words for least, words in _PHRASES[part] if mean >= least) for part, mean in known]
+    return ", ".join(["back-translated"] * described.get("synthetic", False) + phrases)

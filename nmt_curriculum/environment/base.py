@@ -82,6 +82,10 @@ class BinnedEnv(gymnasium.Env[Observation, Any]):
         """One update on ``mixture``: the ranks drawn, their target tokens, and the smoothed and unsmoothed loss."""
         raise NotImplementedError
 
+    def _trainable(self, mixture: Mixture) -> Mixture:
+        """What can be trained on now, of the mixture that a policy asks for."""
+        return mixture
+
     def interval_for(self, policy: Policy | type[Policy]) -> int:
         """Updates between the policy's decisions."""
         fitting = math.ceil(min(LONGEST_INTERVAL * Policy.decisions, self.budget) / policy.decisions)
@@ -116,6 +120,7 @@ class BinnedEnv(gymnasium.Env[Observation, Any]):
             shared = ranks.from_first_rank(np.concatenate([mixture.starts, mixture.stops, mixture.weights]))
             starts, stops, weights = shared.reshape(3, -1)
             mixture = Mixture(starts.astype(np.int64), stops.astype(np.int64), weights)
+        mixture = self._trainable(mixture)
         self.mixture, self.decision_end = mixture, min(self.budget, self.tally.updates + self.interval)
         earlier = np.array(self.tally.recent_shares)
         self.tally.recent_shares = (earlier + (mixture.shares(self.bins.edges) - earlier) / RECENT_DECISIONS).tolist()

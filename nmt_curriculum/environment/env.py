@@ -5,10 +5,13 @@ from typing import Any
 
 import torch
 
+from agents.mixture import Mixture
 from data_prep.errors import InputError
-from data_prep.utility.order import NOISE_AND_TRUSTED
+from data_prep.utility.order import NOISE_AND_TRUSTED, open_order
 from data_prep.utility.parts import Weights
 from nmt_curriculum.augmentation.augmenter import Augmenter
+from nmt_curriculum.backtranslation.mixing import BackTranslation
+from nmt_curriculum.backtranslation.pairs import SyntheticPairs
 from nmt_curriculum.batches import Ints
 from nmt_curriculum.environment.base import Actions, BinnedEnv
 from nmt_curriculum.environment.checks import check_data
@@ -46,8 +49,10 @@ class CurriculumEnv(BinnedEnv):
         check_data(self.setup, self.corpus)
         options = self.setup.curriculum
         policy_decides = options.order == "auto" or policy_order == NOISE_AND_TRUSTED  # fine-tuning needs that bin
-        self.pairs = RankedPairs(self.corpus, policy_order if policy_decides else options.order, weights)
+        order = open_order(self.corpus, policy_order if policy_decides else options.order, weights)
         self.learner = make_learner(self.setup, self.corpus.codec)
+        back_translates = self.setup.back_translation.back_translate
+        self.pairs = SyntheticPairs(order, self.learner) if back_translates else RankedPairs(self.corpus, order)
         signals = Signals(self.corpus, self.pairs, self.learner, self.setup)
         per_update = pairs_per_update(self.setup, self.corpus, ranks.world_size())
         super().__init__(self.pairs.bins, signals, self.setup.budget.max_update or 0, per_update, options, actions)
@@ -56,7 +61,13 @@ class CurriculumEnv(BinnedEnv):
         super().restart(seed)
         self.learner.reset(seed)
         self.augmenter = Augmenter(self.pairs, self.corpus, self.setup, seed)
-        self._feeder = Feeder(self.pairs, self.learner.cut, seed, self.augmenter)
+        self._back = (
+            BackTranslation(self.pairs, self.augmenter, seed) if isinstance(self.pairs, SyntheticPairs) else None
+        )
+        self._feeder = Feeder(self.pairs, self.learner.cut, seed, self._back or self.augmenter)
+
+    def _trainable(self, mixture: Mixture) -> Mixture:
+        return self._back.plan(mixture, self.progress) if self._back else mixture
 
     def replan(self, updates: int) -> None:
         super().replan(updates)
@@ -68,12 +79,14 @@ class CurriculumEnv(BinnedEnv):
         batches, drawn = self._feeder.take(self.mixture, count, count * (self.decision_end - self.tally.updates))
         return drawn, sum(len(batch.target.tokens) for batch in batches), self.learner.update(batches)
 
-    def state_dict(self) -> dict[str, Any]:
+    def _parts(self) -> dict[str, Any]:
         parts = {"learner": self.learner, "feeder": self._feeder, "augmenter": self.augmenter}
-        return super().state_dict() | {name: part.state_dict() for name, part in parts.items()}
+        return parts | ({"back_translation": self._back} if self._back else {})
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {name: part.state_dict() for name, part in self._parts().items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.learner.load_state_dict(state["learner"])
-        self._feeder.load_state_dict(state["feeder"])
-        self.augmenter.load_state_dict(state["augmenter"])
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])

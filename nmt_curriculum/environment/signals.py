@@ -90,4 +90,4 @@ class Signals(Probes):
         )
 
     def _gradient(self, drawn: Ints) -> Gradient:
-        return self._learner.gradient(_first_batch(self._pairs.gather(drawn), PROBE_BATCHES * self._tokens))
+        return self._learner.gradient(_first_batch(self._pairs.probed(drawn), PROBE_BATCHES * self._tokens))

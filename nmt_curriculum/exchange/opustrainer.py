@@ -22,8 +22,9 @@ from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.pipeline.export_text import one_field
 from data_prep.runtime.outputs import check_outputs, output_path, write_output
-from data_prep.utility.order import Order, open_order, stored_order
+from data_prep.utility.order import Order
 from nmt_curriculum.augmentation.augmenter import modifiers_of
+from nmt_curriculum.backtranslation.stored import pairs_of_run
 from nmt_curriculum.options import Setup
 from nmt_curriculum.options.augmentation import KINDS, Modifier
 from nmt_curriculum.reports.table import Table
@@ -182,7 +183,7 @@ def export_to_opustrainer(
     names = [*map(export.piece_name, used), *map(export.clock_name, range(len(learned)))]
     files = {name: folder / f"{name}.tsv.gz" for name in names}
     check_outputs(*files.values())
-    order = open_order(corpus, *stored_order(history.config))
+    order = pairs_of_run(history, corpus).order
     for piece in tqdm(used, unit=" files", leave=False, disable=None):
         _write_piece(order, export, piece, files)
     document = {

@@ -12,6 +12,7 @@ from data_prep.errors import InputError
 from data_prep.runtime.checks import Checked, Count, Positive, Seed
 from data_prep.runtime.flags import from_flat, to_flat
 from nmt_curriculum.options.augmentation import AugmentationOptions
+from nmt_curriculum.options.back_translation import BackTranslationOptions
 from nmt_curriculum.options.backends import BACKENDS
 from nmt_curriculum.options.curriculum import CurriculumOptions
 from nmt_curriculum.options.learner import BatchOptions, HardwareOptions, ModelOptions, OptimisationOptions
@@ -63,6 +64,7 @@ class Setup(Checked):
     validation: ValidationOptions = field(default_factory=ValidationOptions)
     curriculum: CurriculumOptions = field(default_factory=CurriculumOptions)
     augmentation: AugmentationOptions = field(default_factory=AugmentationOptions)
+    back_translation: BackTranslationOptions = field(default_factory=BackTranslationOptions)
     pretrained: PretrainedOptions = field(default_factory=PretrainedOptions)
     hardware: HardwareOptions = field(default_factory=HardwareOptions)
     output: OutputOptions = field(default_factory=OutputOptions)

@@ -25,6 +25,9 @@ def used_edges(history: History) -> Ints:
     cuts = np.concatenate(bounds).astype(np.int64)
     if len(np.unique(cuts)) > MOST_CUTS:
         cuts = np.quantile(cuts, (np.arange(MOST_CUTS) + 0.5) / MOST_CUTS, method="nearest").astype(np.int64)
+        # No interval may reach into the end of a bin that the run never drew from.
+        stops = np.concatenate([mixture.stops for mixture in history.mixtures])
+        cuts = np.append(cuts, [stops[stops <= edge].max(initial=0) for edge in history.bins.edges])
     return np.union1d(history.bins.edges, cuts)
 
 

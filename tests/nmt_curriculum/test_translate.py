@@ -53,3 +53,24 @@ def test_another_dictionary_of_equal_size_is_refused(trained, tiny_text, tmp_pat
     )
     assert main(["generate", str(tmp_path / "data"), "--path", str(trained / rundir.BEST), "--gen-subset=valid"]) == 2
     assert "--spm-model" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-s fr", "translates de to en. The command has fr to en"),
+        ("--diverse-beam-groups 2", "--diverse-beam-groups 2 is not supported"),
+        ("--bemm 2", "--bemm"),
+        ("--prefix-size 2", "--references"),
+        ("--remove-bpe spm", "--remove-bpe spm is unknown"),
+    ],
+)
+def test_flags_that_would_change_the_result_are_refused_by_name(translate, flags, message):
+    assert message in translate(b"Gut.\n", *flags.split())
+
+
+def test_a_run_stands_for_its_best_model_and_harmless_flags_are_named(trained, tiny_data, translate, caplog):
+    line = "Der Hund schläft.\n".encode()
+    flags = [str(tiny_data), "--path", str(trained), "-s", "deu_Latn", "-t", "en", "--num-workers", "2"]
+    assert translate(line, *flags) == translate(line)
+    assert "no effect here: --num-workers 2" in caplog.text

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from data_prep.errors import InputError
-from data_prep.utility.order import stored_order
 from data_prep.utility.words import bin_in_words
-from nmt_curriculum.feeder import RankedPairs
+from nmt_curriculum.backtranslation.stored import pairs_of_run
 from nmt_curriculum.reports.inspection.profiles import Profile, profile_bins
 from nmt_curriculum.reports.inspection.rivals import REPORTED, UNIFORM, WANG, Rival, find_rivals
 from nmt_curriculum.runs.history import Floats, History, Ints, validations
@@ -176,7 +175,7 @@ def inspect_run(run: Path, data: Path | None = None, examples: int = 5) -> Inspe
         raise InputError(f"--examples must be at least 0, not {examples}.")
     history = History(run)
     try:
-        pairs = RankedPairs(history.open_corpus(data), *stored_order(history.config))
+        pairs = pairs_of_run(history, history.open_corpus(data))
         order, profiles, notes = pairs.order, profile_bins(pairs, examples), []
     except InputError as error:
         if data:

@@ -1,0 +1,1 @@
+"""Back-translation inside one run: monolingual text becomes bins of synthetic pairs."""

@@ -1,0 +1,85 @@
+import signal
+
+import numpy as np
+import pytest
+import torch
+
+from agents.mixture import Mixture
+from data_prep.corpus import Corpus, Monolingual
+from data_prep.vocabulary.dictionary import EOS
+from nmt_curriculum.backtranslation.pairs import REVERSE_TAG, SYNTHETIC_TAG, tagged
+from nmt_curriculum.batches import Sentences
+from nmt_curriculum.cli.main import main
+from nmt_curriculum.environment.env import CurriculumEnv
+from nmt_curriculum.learners.files.checkpoint import load_checkpoint
+from nmt_curriculum.runs import rundir
+
+
+@pytest.fixture(autouse=True)
+def mono(monkeypatch):
+    monkeypatch.setattr(Corpus, "monolingual", lambda c: Monolingual(c.split("train").target, np.zeros(1)))
+
+
+@pytest.fixture
+def env(tiny_data, tiny_setup):
+    env = CurriculumEnv(tiny_data, back_translate=True, back_translate_sentences=400, augment="none", **tiny_setup)
+    env.restart(1)
+    return env
+
+
+def trained_on(env, mixture):
+    """The sources and targets of one decision."""
+    seen, update = [], env.learner.update
+    env.learner.update = lambda batches: seen.extend(batches) or update(batches)
+    env.train_on(mixture)
+    env.learner.update = update
+    assert all(max(len(batch.source.tokens), len(batch.target.tokens)) <= 256 for batch in seen)
+    return [pair for batch in seen for pair in zip(batch.source.split(), batch.target.split(), strict=True)]
+
+
+def test_the_reverse_direction_is_learned_first_and_then_translates(env):
+    halves = Mixture.over([0, env.pairs.first], [100, env.bins.edges[-1]], [1, 1])
+    best = env.pairs.gather(np.arange(100))
+    real = {(tuple(s), tuple(t)) for s, t in zip(best.source.split(), best.target.split(), strict=True)}
+    early = trained_on(env, halves)
+    turned = [(tuple(t), (*s[:-2], EOS)) for s, t in early if s[-2] == REVERSE_TAG]
+    assert set(turned) <= real and 0.3 < len(turned) / len(early) < 0.7
+    assert env.tally.sentences[-2:] == [0, 0]
+
+    weights = env.learner.weights()
+    synthetic = [(s, t) for s, t in trained_on(env, halves) if s[-2] == SYNTHETIC_TAG]
+    assert len(synthetic) == sum(env.tally.sentences[-2:]) > 10
+    env.learner.load_weights(weights)
+    found = env.learner.translate(tagged(Sentences.of([t for _, t in synthetic]), REVERSE_TAG), env.pairs._search)
+    assert [s[:-2].tolist() for s, _ in synthetic] == [best.tokens[:-1].tolist() for best, *_ in found]
+
+
+def test_text_that_the_policy_does_not_want_costs_nothing(env, monkeypatch):
+    monkeypatch.setattr(env.learner, "translate", None)
+    for _ in range(3):
+        assert not any(REVERSE_TAG in source for source, _ in trained_on(env, env.bins.only(0)))
+
+
+@pytest.mark.parametrize("policy", ["dqn", "uniform-bins"])
+def test_a_stopped_run_resumes_exactly(train_command, tmp_path, monkeypatch, policy):
+    flags, update = ["--back-translate", "--back-translate-sentences=400", "--policy", policy], CurriculumEnv.update
+
+    def stopping(env):
+        update(env)
+        if env.tally.updates == 12:
+            signal.raise_signal(signal.SIGINT)
+
+    assert main(train_command(tmp_path / "unbroken", *flags)) == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(CurriculumEnv, "update", stopping)
+        assert main(train_command(tmp_path / "stopped", *flags)) == 130
+    assert main(train_command(tmp_path / "stopped", *flags)) == 0
+    one, other = (load_checkpoint(tmp_path / name / rundir.LAST)["weights"] for name in ("unbroken", "stopped"))
+    torch.testing.assert_close(one, other, atol=0, rtol=0)
+    if policy != "dqn":
+        assert main(["inspect", str(tmp_path / "stopped")]) == 0
+        assert "back-translated" in (tmp_path / "stopped" / "inspect.html").read_text("utf-8")
+        assert (
+            main(["export", str(tmp_path / "stopped"), "--to=opustrainer", "--pairs=5000", f"--out={tmp_path / 'o'}"])
+            == 0
+        )
