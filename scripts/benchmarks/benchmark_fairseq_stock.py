@@ -7,7 +7,6 @@ trainer does well with bfloat16 on a CPU.
 import json
 import math
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -16,9 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from data_prep.formats.lines import read_lines
 
-LANGUAGES = ("de", "en")
+TARGET = "en"
 VOCABULARY, MAX_TOKENS, MAX_LENGTH = 2000, 1024, 250
 ENVIRONMENT = {
     "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1",
@@ -58,29 +59,44 @@ class Recipe:
         return (words + {"fp32": "", "bf16": " --bf16"}[self.precision]).split()
 
 
+def clocks() -> np.ndarray:
+    """Wall seconds, and the CPU seconds of this process and its finished children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
+def since(start: np.ndarray) -> dict[str, float]:
+    return dict(zip(("wall", "cpu"), (clocks() - start).tolist(), strict=True))
+
+
 def timed(words: Sequence[object], log: Path, environment: dict[str, str] | None = None) -> dict[str, float]:
     """Run this Python with ``words``, and return its wall and CPU time."""
     log.parent.mkdir(parents=True, exist_ok=True)
-    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    start = clocks()
     with log.open("wb") as file:
         command = [sys.executable, *map(str, words)]
         if subprocess.run(command, stdout=file, stderr=file, env={**os.environ, **(environment or {})}).returncode:
             sys.exit(f"A command failed: see {log}")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return {"seconds": time.perf_counter() - start, "cpu_seconds": sum(after[:2]) - sum(before[:2])}
+    return since(start)
+
+
+def source_language(folder: Path) -> str:
+    return next(language for path in folder.glob("valid.*") if (language := path.name.split(".")[1]) != TARGET)
 
 
 def text(prefix: Path, language: str) -> list[str]:
     return list(read_lines(next(prefix.parent.glob(f"{prefix.name}.{language}*"))))
 
 
-def preprocess(train: Path, valid: Path, out: Path, threads: int) -> dict[str, float]:
+def preprocess(train: Sequence[Path], valid: Path, out: Path, threads: int) -> dict[str, float]:
     """As in fairseq's recipes: learn subwords, encode, drop empty and over-long pairs, and binarise."""
     import sentencepiece
 
-    start = time.perf_counter()
+    start, languages = clocks(), (source_language(valid.parent), TARGET)
     out.mkdir(parents=True, exist_ok=True)
-    splits = {name: [text(prefix, side) for side in LANGUAGES] for name, prefix in (("train", train), ("valid", valid))}
+    splits = {
+        name: [[line for prefix in prefixes for line in text(prefix, side)] for side in languages]
+        for name, prefixes in (("train", train), ("valid", [valid]))
+    }
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(line for side in splits["train"] for line in side),
         model_prefix=out / "subwords",
@@ -94,14 +110,24 @@ def preprocess(train: Path, valid: Path, out: Path, threads: int) -> dict[str, f
     for name, sides in splits.items():
         pairs = zip(*(model.encode(side, out_type=str, num_threads=threads) for side in sides), strict=True)
         kept = [pair for pair in pairs if name == "valid" or all(0 < len(side) <= MAX_LENGTH for side in pair)]
-        for language, side in zip(LANGUAGES, zip(*kept, strict=True), strict=True):
+        for language, side in zip(languages, zip(*kept, strict=True), strict=True):
             (out / f"{name}.{language}").write_text("".join(" ".join(line) + "\n" for line in side), encoding="utf-8")
     for stale in out.glob("bin/dict.*"):
         stale.unlink()
-    words = ["-m", "fairseq_cli.preprocess", "-s", "de", "-t", "en", "--joined-dictionary", "--workers", threads]
+    words = [
+        "-m",
+        "fairseq_cli.preprocess",
+        "-s",
+        languages[0],
+        "-t",
+        TARGET,
+        "--joined-dictionary",
+        "--workers",
+        threads,
+    ]
     words += ["--trainpref", out / "train", "--validpref", out / "valid", "--destdir", out / "bin"]
     timed([*words, "--nwordssrc", VOCABULARY], out / "preprocess.log")
-    return {"seconds": time.perf_counter() - start}
+    return since(start)
 
 
 def train(data: Path, out: Path, recipe: Recipe, updates: int, seed: int) -> dict[str, float]:
@@ -123,7 +149,7 @@ def bleu(data: Path, run: Path, valid: Path, beam: int) -> float:
     words += ["--beam", beam, "--remove-bpe", "sentencepiece", "--results-path", run, "--num-workers", 0]
     timed(words, run / "generate.log", ENVIRONMENT)
     rows = [line[2:].split("\t") for line in read_lines(run / "generate-valid.txt") if line.startswith("D-")]
-    return score([row[2] for row in sorted(rows, key=lambda row: int(row[0]))], text(valid, "en"), "en")["bleu"]
+    return score([row[2] for row in sorted(rows, key=lambda row: int(row[0]))], text(valid, TARGET), TARGET)["bleu"]
 
 
 def configuration(words: Sequence[str]) -> Any:

@@ -10,12 +10,15 @@ from nmt_curriculum.runs.history import History
 RANKS = np.arange(40)
 
 
-@pytest.fixture
-def changed(tiny_data, tiny_setup):
+@pytest.fixture(scope="module")
+def changed(tiny_text, tiny_setup, tmp_path_factory):
     """The text that a run would train on in place of the best pairs, and those pairs."""
+    data = tmp_path_factory.mktemp("spelling") / "data"  # with enough subwords to spell any character
+    prefixes = [f"--trainpref={tiny_text / 'trusted'}", f"--validpref={tiny_text / 'valid'}", "--scorer=length"]
+    assert main(["prepare", "-s", "de", "-t", "en", *prefixes, "--vocab-size=1000", f"--destdir={data}"]) == 0
 
     def draw(augment, seed=1):
-        env = CurriculumEnv(tiny_data, augment=augment, **tiny_setup | {"max_target_positions": 256})
+        env = CurriculumEnv(data, augment=augment, **tiny_setup | {"max_target_positions": 256})
         env.restart(seed)
         batch, ranks = env.augmenter.take(env.augmenter.vary(RANKS))
         assert sorted(ranks) == list(RANKS)
