@@ -17,6 +17,7 @@ MOST_GROUPS = 8  # of digits in one number
 
 _is_spaced = regex.compile(SPACED, regex.V1).match
 _NUMBER = regex.compile(r"\d+(?:[.,:/'\sh-]\d+)*")
+_THOUSANDS = regex.compile(r"(?<=\d)[.,'\s](?=\d{3}(?!\d))")
 _DIGITS = regex.compile(r"\d+")
 _BY_POSITION = regex.compile(r"%[^$(%]*[A-Za-z@]|\{\}")  # placeholders that take their values in order
 
@@ -31,15 +32,19 @@ def _digit_groups(text: str) -> list[str]:
 
 
 def _numbers_arrived(spans: Sequence[Span], output: str) -> bool:
-    """In any script's digits and with any separators. A date's parts may move, and a small number be a word."""
-    written = [_digit_groups(number) for number in _NUMBER.findall(output)]
-    runs = {"".join(own[at : at + n + 1]) for own in written for at in range(len(own)) for n in range(MOST_GROUPS)}
+    """In any script's digits and with any separators, of which only those of thousands may come or go.
+
+    A date's parts may move, and a small number be a word.
+    """
+    written = [_digit_groups(number) for number in _NUMBER.findall(f"{output} | {_THOUSANDS.sub('', output)}")]
+    runs = {tuple(own[at : at + n + 1]) for own in written for at in range(len(own)) for n in range(MOST_GROUPS)}
     none_made_up = {group for span in spans for group in _digit_groups(span.text)}.issuperset(_digit_groups(output))
     for span in (span for span in spans if span.kind == "number"):
         own = _digit_groups(span.text)
         is_date = len(own) == 3 and len(own[0] + own[2]) == 6 and sorted(own) in map(sorted, written)
         is_small = len(own) == 1 and len(own[0]) <= 2 and int(own[0]) <= SPELT_OUT
-        if not ("".join(own) in runs or span.text in output.split() or is_date or (is_small and none_made_up)):
+        is_same = tuple(_digit_groups(_THOUSANDS.sub("", span.text))) in runs and (span.text[0] != "+" or "+" in output)
+        if not (is_same or span.text in output.split() or is_date or (is_small and none_made_up)):
             return False
     return True
 

@@ -149,9 +149,12 @@ def test_numbers_may_change_their_format(line, output):
     assert handled([line], lambda _: output) == ([output], [line])
 
 
-@pytest.mark.parametrize("wrong", ["He is 3.", "He is 377.", "He is old."])
-def test_a_wrong_number_is_not_accepted(wrong):
-    assert handled(["Il a 37 ans."], lambda text: "He is X1." if "X1" in text else wrong)[0] == ["He is 37."]
+@pytest.mark.parametrize(
+    ("number", "wrong"), [("37", "3"), ("37", "377"), ("37", "old"), ("3,75", "375"), ("375", "3.75"), ("+33", "33")]
+)
+def test_a_wrong_number_is_not_accepted(number, wrong):
+    outputs, _ = handled([f"Il a {number} ans."], lambda text: "He is X1." if "X1" in text else f"He is {wrong}.")
+    assert outputs == [f"He is {number}."]
 
 
 def test_a_later_candidate_that_has_everything_wins():
