@@ -19,6 +19,8 @@ KINDS = (
     "gapped",
     "mixed",
     "garbled",
+    "replaced",
+    "repeated",
 )
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words, so two characters stand for a word.
@@ -53,13 +55,15 @@ class NoiseMaker:
             raise InputError(f"{kind!r} is not a kind of noise. Choose from {', '.join(KINDS)}.")
         side = int(self.random.random() < self.target_share)
         for _ in range(_TRIES):
-            other = self.random.choice(self.pool)[side]
-            text = pair[1 - side] if kind == "copy" else self._rewrite(pair[side], pair[1 - side], other, kind)
+            text = self._rewrite(pair, side, kind)
             if text and text != pair[side]:
                 return (pair[0], text) if side else (text, pair[1])
         return None
 
-    def _rewrite(self, sentence: str, opposite: str, other: str, kind: str) -> str:
+    def _rewrite(self, pair: Pair, side: int, kind: str) -> str:
+        sentence, opposite, other = pair[side], pair[1 - side], self.random.choice(self.pool)[side]
+        if kind == "copy":
+            return opposite
         if kind == "misaligned":
             return other
         if kind == "wrong-language":
@@ -79,6 +83,14 @@ class NoiseMaker:
             changed = self.random.sample(words, len(words))
         elif kind == "truncated":
             changed = words[:kept]
+        elif kind == "replaced":
+            others = [word for _ in range(3) for word in _split(self.random.choice(self.pool)[side])[0]] or words
+            places = self.random.sample(range(len(words)), kept)
+            changed = [self.random.choice(others) if place in places else word for place, word in enumerate(words)]
+        elif kind == "repeated":
+            start = self.random.randrange(len(words))
+            phrase = words[start : start + self.random.randint(1, 3)]
+            changed = words[:start] + phrase * self.random.randint(2, 4) + words[start:]
         elif kind == "gapped":
             start = self.random.randrange(kept)
             changed = words[:start] + words[start + len(words) - kept :]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 SCORE = "scores"  # float32; higher is noisier
 KIND = "kinds"  # uint8; the place in NOISE_KINDS of the pair's likeliest kind of noise, supposing that it is noise
 LITERALNESS = "literalness"  # float32 on no fixed scale; higher is more complete and closer to word for word
+SOUND_TARGET = "sound_target"  # float32; the probability that the target, read alone, is a whole sentence of its language
 
 # Prepared corpora store these codes, so add names only at the end. The first is for scorers that tell no kinds.
 NOISE_KINDS = (

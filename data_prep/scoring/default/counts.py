@@ -18,36 +18,48 @@ def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
     return mixed
 
 
+class _Table:
+    """A hash table that answers most keys with one read, which is what a look-up costs.
+
+    A key's low bits choose its slot. The slot holds the key's high bits, and in its own low bits a flag and the key's
+    number. Keys that find their slot taken raise the flag, and go to a further table.
+    """
+
+    def __init__(self, keys: np.ndarray, numbers: np.ndarray) -> None:
+        size = 1 << (4 * int(numbers.max(initial=1))).bit_length()
+        self.mask, self.flag = np.uint32(size - 1), np.uint32(size // 2)
+        places, entries = keys & self.mask, (keys & ~self.mask) | numbers
+        self.slots = np.zeros(size, np.uint32)
+        self.slots[places] = entries
+        displaced = np.flatnonzero(self.slots[places] != entries)
+        self.slots[places[displaced]] |= self.flag
+        self.displaced = np.append(np.uint32(0), numbers[displaced])
+        renumbered = np.arange(1, len(self.displaced), dtype=np.uint32)
+        self.further = _Table(mix(keys[displaced], 7), renumbered) if len(displaced) else None
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        entries = self.slots.take(keys & self.mask, mode="wrap")
+        matched = (entries ^ keys) <= self.mask
+        numbers = entries & (self.flag - 1)
+        numbers *= matched
+        if self.further and len(waiting := np.flatnonzero((entries & self.flag).astype(bool) > matched)):
+            numbers[waiting] = self.displaced.take(self.further.find(mix(keys.take(waiting), 7)))
+        return numbers
+
+
 class KeyIndex:
-    """Numbers distinct scrambled uint32 keys from 1; any other key gets 0. A hash table probed by whole arrays."""
+    """Numbers distinct scrambled uint32 keys from 1; any other key gets 0."""
 
     def __init__(self, keys: np.ndarray) -> None:
         ordered = np.sort(keys)
         self.keys = np.concatenate([np.zeros(1, np.uint32), ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-        self.mask = (1 << (4 * len(self.keys)).bit_length()) - 1
-        self.slots = np.zeros(self.mask + 1, np.int32)
-        waiting = np.arange(1, len(self.keys))
-        places = self.keys[1:].astype(np.intp) & self.mask
-        while len(waiting):
-            free = self.slots[places] == 0
-            self.slots[places[free]] = waiting[free]
-            unplaced = self.slots[places] != waiting
-            waiting, places = waiting[unplaced], (places[unplaced] + 1) & self.mask
+        self.table = _Table(self.keys[1:], np.arange(1, len(self.keys), dtype=np.uint32))
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def find(self, keys: np.ndarray) -> np.ndarray:
-        flat = keys.ravel()
-        numbers = self.slots.take(flat & self.mask, mode="wrap").astype(np.intp)
-        waiting = np.flatnonzero((self.keys.take(numbers, mode="wrap") != flat) & (numbers != 0))
-        step = 0
-        while len(waiting):
-            step += 1
-            sought = flat[waiting]
-            numbers[waiting] = found = self.slots.take((sought + step) & self.mask)
-            waiting = waiting[(self.keys.take(found) != sought) & (found != 0)]
-        return numbers.reshape(keys.shape)
+        return self.table.find(keys.ravel()).view(np.int32).reshape(keys.shape)
 
 
 def tally(numbers: np.ndarray, folds: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:

@@ -9,7 +9,8 @@ from data_prep.scoring.base import Evidence
 from data_prep.scoring.default.alignment import Lexicon
 from data_prep.scoring.default.counts import mix
 from data_prep.scoring.default.fluency import Fluency
-from data_prep.scoring.default.language import LanguageModel, expected_languages, identify
+from data_prep.scoring.default.language import LanguageModel, one_language
+from data_prep.scoring.default.numbers import unmatched_numbers
 from data_prep.scoring.default.words import DIGITS, PUNCTUATION, SYMBOLS, Words, WordSplitter
 from data_prep.scoring.pairs import SIDES, Pairs
 
@@ -22,6 +23,15 @@ def _repeats(words: Words) -> np.ndarray:
     bigrams[words.starts] = 0
     keys = np.sort(words.spread(np.arange(len(words.lengths))) << 32 | bigrams)
     return np.bincount(keys[1:][keys[1:] == keys[:-1]] >> 32, minlength=len(words.lengths))
+
+
+def _numbers(pairs: Pairs, sides: Sequence[Words]) -> dict[str, np.ndarray]:
+    counts = np.array([words.total(words.kinds == DIGITS) for words in sides])
+    digests = [np.add.reduceat(words.forms * (words.kinds == DIGITS), words.starts) for words in sides]
+    counts *= digests[0] != digests[1]
+    for row in np.flatnonzero(counts.all(0)).tolist():
+        counts[:, row] = unmatched_numbers(pairs.source.text[row], pairs.target.text[row])
+    return {f"{side} unmatched numbers": np.log1p(count) for side, count in zip(SIDES, counts, strict=True)}
 
 
 def _surface(pairs: Pairs, source: Words, target: Words) -> dict[str, np.ndarray]:
@@ -62,16 +72,16 @@ class Features:
         """The first ``trusted`` of the pairs are trusted, and the rest are in random order."""
         self.splitter = WordSplitter(evidence.subwords)
         head = pairs.head(trusted + IDENTIFIED_PAIRS)
-        self.languages = []
-        for code, side, opposite in zip(evidence.languages, head.sides, head.sides[::-1], strict=True):
-            found = identify(side.text)
-            expected = expected_languages(code, found[: trusted or None], trusted > 0)
-            self.languages.append(LanguageModel(side, opposite, found, expected, evidence.subwords.get_piece_size()))
+        self.languages = [
+            LanguageModel(code, side, opposite, self.splitter, trusted)
+            for code, side, opposite in zip(evidence.languages, head.sides, head.sides[::-1], strict=True)
+        ]
+        self.one_language = one_language(*self.languages)
 
         words = self.words(pairs)
         is_trusted = np.arange(len(pairs)) < trusted
         native = [
-            is_trusted | (language.mean_log_odds(side) > 0)
+            is_trusted | self.one_language | (language.mean_log_odds(side) > 0)
             for language, side in zip(self.languages, pairs.sides, strict=True)
         ]
         self.fluency = [Fluency(side.take(_rows_or_all(rows))) for side, rows in zip(words, native, strict=True)]
@@ -83,10 +93,11 @@ class Features:
         return words if folds is None else [replace(side, folds=f) for side, f in zip(words, folds, strict=True)]
 
     def measure(self, pairs: Pairs, words: Sequence[Words]) -> dict[str, np.ndarray]:
-        features = self.lexicon.features(*words) | _surface(pairs, *words)
+        features, copied = self.lexicon.features(*words)
+        features |= _surface(pairs, *words) | _numbers(pairs, words)
         for axis, side in enumerate(pairs.sides):
             own = self.fluency[axis].features(words[axis])
-            own |= self.languages[axis].features(side, own["unseen"])
+            own |= self.languages[axis].features(side, words[axis], copied[axis])
             features |= {f"{SIDES[axis]} {name}": value for name, value in own.items()}
         return features
 
@@ -96,11 +107,11 @@ def as_matrix(features: dict[str, np.ndarray]) -> np.ndarray:
     return np.array(list(features.values()), np.float32).T
 
 
-def plausible(features: dict[str, np.ndarray]) -> np.ndarray:
+def plausible(features: dict[str, np.ndarray], one_language: bool) -> np.ndarray:
     """Pairs that pass plain rules. They are only a first guess at the corpus's good pairs."""
     passed = np.ones(len(features["size ratio"]), bool)
     for side in SIDES:
-        passed &= (features[f"{side} wrong language"] == 0) & (features[f"{side} copied"] < 0.6)
+        passed &= (features[f"{side} language margin"] > -0.5) & (one_language | (features[f"{side} copied"] < 0.6))
         passed &= (features[f"{side} evidence"] > 0) & (features[f"{side} class bigram mean"] > 0)
     if passed.any():
         passed &= np.abs(features["size ratio"] - np.median(features["size ratio"][passed])) < 0.4

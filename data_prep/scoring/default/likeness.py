@@ -1,6 +1,6 @@
 """How unlike the trusted text a pair is, in its words and in everything else that the scorer measures.
 
-This orders the good pairs, and it catches kinds of noise that no corruption imitates.
+This orders the good pairs by literalness. It has no part in the probability of noise: text may be unusual and sound.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from data_prep.scoring.default.words import Words
 from data_prep.scoring.pairs import Pairs
 
 STEPS = 200
-MOST_FOR_WORDS = 0.03  # what an unusual choice of words can add to a score
+MOST_FOR_WORDS = 0.03  # what an unusual choice of words can add to a pair's looseness
 MOST_FOR_STRANGENESS = 0.4  # a pair like neither the trusted text nor any known noise may still be a good one
 
 

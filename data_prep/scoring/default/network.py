@@ -34,7 +34,7 @@ class Network:
         return hidden, hidden @ self.parameters[2] + self.parameters[3]
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return self._forward(self._standardise(features).astype(np.float64))[1]
+        return self._forward(self._standardise(features))[1].astype(np.float64)
 
     def train(self, features: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator) -> None:
         """AdamW on cross-entropy. ``labels`` is (examples, classes), and a row's sum is the example's weight."""

@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 from data_prep.made.corpus import DEFAULT_KINDS, add_noise
 from data_prep.made.grammar import Grammar
 from data_prep.options.scoring import ScorerOptions
+from data_prep.scoring.columns import KIND, LITERALNESS, NOISE_KINDS, SCORE, SOUND_TARGET
 from data_prep.scoring.fitting import fit_scorer
 from data_prep.scoring.pairs import Pairs
 
@@ -81,7 +82,7 @@ def test_files_that_are_a_line_out_of_step_draw_a_warning(made, caplog):
     assert "Hardly a pair looks like a translation" in caplog.text
 
 
-def test_noise_that_no_corruption_imitates_is_ranked_behind_clean_pairs(made, auc):
+def test_translations_unlike_the_trusted_text_are_less_literal_and_no_noise(made, auc):
     grammar = Grammar(5)
     pairs = [grammar.pair() for _ in range(2000)]
     noisy = np.arange(len(pairs)) % 5 == 0
@@ -89,7 +90,37 @@ def test_noise_that_no_corruption_imitates_is_ranked_behind_clean_pairs(made, au
         (f"<p>{de}</p>", f"<p>{en}</p>") if bad else (de, en) for (de, en), bad in zip(pairs, noisy, strict=True)
     ]
     corpus = encode(marked_up, made.subwords)
-    assert auc(fit(made, corpus, made.trusted).score(corpus), noisy) > 0.95
+    columns = fit(made, corpus, made.trusted).assess(corpus)
+    assert auc(-columns[LITERALNESS], noisy) > 0.95 and (columns[SCORE][noisy] < 0.1).mean() > 0.95
+
+
+def test_targets_that_are_sound_by_themselves_are_told_from_spoiled_ones(default_scorer, made):
+    sound = default_scorer.assess(made.sample)[SOUND_TARGET] > 0.5
+    assert sound[made.kinds == "misaligned"].mean() > 0.9
+    assert sound[np.isin(made.kinds, ["copy", "wrong-language", "shuffled"])].mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("german", "english", "kind"),
+    [
+        ("{} 18 Mal.", "{} 45 times.", "numbers differ"),
+        ("{} von 9 bis 17.", "{} from 11 to 14.", "numbers differ"),
+        ("{} schÃ¶n.", "{} nicely.", "mojibake"),
+        ("{}.", "{} &amp; so on.", "mojibake"),
+        ("{}.", "{}. | Login | FAQ | RSS", "boilerplate"),
+    ],
+)
+def test_a_fault_that_a_rule_sees_is_noise_of_its_kind(default_scorer, made, german, english, kind):
+    text = zip(made.valid.source.text[:40], made.valid.target.text, strict=False)
+    pairs = encode([(german.format(de[:-1]), english.format(en[:-1])) for de, en in text], made.subwords)
+    columns = default_scorer.assess(pairs)
+    assert (columns[SCORE] > 0.5).all() and NOISE_KINDS.index(kind) in columns[KIND]
+
+
+def test_varieties_of_one_language_are_not_copies(made):
+    english = made.sample.target.take(np.flatnonzero(made.kinds == "clean")).text
+    pairs = encode([(line, line.replace("small", "wee").replace(" a ", " ae ")) for line in english], made.subwords)
+    assert (fit(made, pairs, None, ("en", "en-GB")).score(pairs) > 0.5).mean() < 0.05
 
 
 def test_a_script_without_spaces_against_one_written_from_right_to_left(auc, learn_subwords):
