@@ -15,13 +15,14 @@ from data_prep.pipeline import dropping
 from data_prep.pipeline.holding_out import hold_out
 from data_prep.pipeline.inputs import Inputs
 from data_prep.pipeline.labels import of_kept_pairs
+from data_prep.pipeline.monolingual import write_monolingual
 from data_prep.pipeline.ranking import Ranking, commit, describe_data, write_scores
 from data_prep.pipeline.scored import Scored, is_unfinished, require_pairs, score_inputs, work_folder
 from data_prep.pipeline.settings import require_same, settings_of
 from data_prep.pipeline.splits import write_splits
 from data_prep.runtime.outputs import check_directory
 from data_prep.scoring.base import Fitter, chosen_scorers
-from data_prep.scoring.columns import SCORE
+from data_prep.scoring.columns import SCORE, SOUND_TARGET
 from data_prep.store.arrays import save_array
 from data_prep.store.manifest import LABEL, MANIFEST, RAW, REASON, ROWS, SCORES, SPM_MODEL, TEXT, WORK, first_entries
 from data_prep.store.reasons import KEPT
@@ -43,9 +44,11 @@ def _finish(path: Path, scored: Scored, inputs: Inputs, options: PrepareOptions,
     negated = options.outside_scores.higher_is == "cleaner"
     ranking = Ranking.from_scores(scored.scores[rows], wholes, options.binning, scored.calibrated, negated)
     write_splits(path, scored, options)
+    monolingual = write_monolingual(path, scored, options)
     np.save(path / ROWS, rows)
     write_scores(path / SCORES, scored.scores[: bounds[1]])
     columns, labels = {**scored.columns, SCORE: scored.scores, REASON: scored.reasons}, list[str]()
+    columns.pop(SOUND_TARGET, None)
     if options.labelling.given:
         columns[LABEL], labels = of_kept_pairs(staged.labels, staged.label_names, kept)
     manifest = {
@@ -63,6 +66,7 @@ def _finish(path: Path, scored: Scored, inputs: Inputs, options: PrepareOptions,
         "columns": {name: save_array(path, name, values) for name, values in columns.items()},
         "labels": labels,
         "held_out": held_out,
+        "monolingual": monolingual,
     }
     return commit(path, manifest, ranking)
 

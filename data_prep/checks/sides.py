@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from data_prep.formats.pairs import Block
-from data_prep.languages import language_code
-from data_prep.scoring.identifier import language_shares, same_language
+from data_prep.scoring.identifier import identifier_code, language_shares, same_language
 
 _BUCKETS = 1 << 16
 _FEWEST_PAIRS = 5
@@ -30,7 +29,7 @@ def _profile(sentences: Sequence[str]) -> np.ndarray:
 
 def named_crosswise(text: Block, languages: tuple[str, str]) -> bool:
     """Whether the identifier finds each side in the other one's language."""
-    source, target = map(language_code, languages)
+    source, target = map(identifier_code, languages)
     if source == target or len(text.source) < _FEWEST_PAIRS:
         return False
     sides = ((language_shares(text.source), source, target), (language_shares(text.target), target, source))
@@ -57,7 +56,7 @@ class Sides:
         """The language of ``sentences``, if it is plainly neither the ``named`` one nor close to the corpus's."""
         shares = language_shares(sentences)
         language, share = next(iter(shares.items()))
-        if len(sentences) < 2 * _FEWEST_PAIRS or share < 0.7 or language == language_code(named):
+        if len(sentences) < 2 * _FEWEST_PAIRS or share < 0.7 or language == identifier_code(named):
             return None
         likeness = np.sqrt(_profile(sentences) * self.profiles[axis]).sum()
         return None if same_language(shares, self.shares[axis]) or likeness > _CLOSE_PROFILES else language

@@ -135,6 +135,7 @@ class PrepareOptions(CorpusOptions):
     valid_size: Annotated[Count | None, "without --validpref, the pairs to hold out (default: up to 1,000)"] = None
     destdir: Annotated[Path, "directory to write"]
     wholepref: Annotated[tuple[Path, ...], "corpora that each become one more bin, such as back-translated text"] = ()
+    monopref: Annotated[tuple[Path, ...], "files of target-language sentences, for train --back-translate"] = ()
     binning: BinOptions = field(default_factory=BinOptions)
     labelling: LabelOptions = field(default_factory=LabelOptions)
 

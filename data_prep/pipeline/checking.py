@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from data_prep.checks import faults
 from data_prep.checks.faults import CORPUS_PAIRS, Reference, Text
 from data_prep.errors import InputError
+from data_prep.formats.files import encoding_of
+from data_prep.formats.lines import read_lines
 from data_prep.formats.pairs import Block
 from data_prep.options import CorpusOptions, PrepareOptions
 from data_prep.pipeline.inputs import GivenText, Inputs
@@ -72,6 +75,12 @@ def _against_corpus(inputs: Inputs, given: GivenText, staged: Staged, options: C
         if 2 * len(block.source) > np.count_nonzero(staged.reasons[: staged.bounds[1]] == KEPT):
             yield from faults.copy_of_corpus(name, block, sample)
         yield from reference.faults(Text.of(name, block))
+    for path in options.monopref if isinstance(options, PrepareOptions) else ():
+        lines = list(islice(filter(str.strip, read_lines(path, encoding_of(path, options.reading))), CORPUS_PAIRS))
+        if not lines:
+            raise InputError(f"--monopref {path} has no text. Give a sentence of the target language on each line.")
+        if found := reference.sides.other_language(lines, 1, options.target_lang):
+            yield f"--monopref {path} looks like the language {found!r}. Give text in {options.target_lang}."
 
 
 def check_against_corpus(inputs: Inputs, given: GivenText, staged: Staged, options: CorpusOptions) -> None:

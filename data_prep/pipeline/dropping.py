@@ -9,7 +9,7 @@ from data_prep.checks.overlap import SentenceSet
 from data_prep.formats.pairs import Block
 from data_prep.store.reasons import EMPTY, HELD_OUT, KEPT, MALFORMED, REASONS, REPEATED, TOO_LONG
 
-_CHARACTERS_PER_SUBWORD = 64  # no real text has more, so a longer line is dropped without being encoded
+CHARACTERS_PER_SUBWORD = 64  # no real text has more, so a longer line is dropped without being encoded
 _SORTED_AT_ONCE = 8_000_000
 
 
@@ -34,7 +34,7 @@ def screen(block: Block, held_out: SentenceSet, max_length: int) -> tuple[np.nda
     sizes = np.array([np.fromiter(map(len, map(str.strip, side)), np.int64, len(side)) for side in sides])
     mark(reasons, sizes.min(0) == 0, EMPTY)
     mark(reasons, held_out.holds(block.source), HELD_OUT)
-    mark(reasons, sizes.max(0) > _CHARACTERS_PER_SUBWORD * max_length, TOO_LONG)
+    mark(reasons, sizes.max(0) > CHARACTERS_PER_SUBWORD * max_length, TOO_LONG)
     return reasons, int(sizes[:, reasons == KEPT].sum())
 
 

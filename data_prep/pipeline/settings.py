@@ -28,7 +28,8 @@ def _shown(name: str, value: Any, options: CorpusOptions) -> str:
     if isinstance(value, tuple):
         return " ".join(_shown(name, item, options) for item in value)
     if isinstance(value, Path):
-        files = locate(value, options.languages, options.reading.format).files if name.endswith("pref") else [value]
+        parallel = name.endswith("pref") and name != "monopref"
+        files = locate(value, options.languages, options.reading.format).files if parallel else [value]
         return f"{value.name} (content {digest(files)})"
     return "" if value is None or value is dataclasses.MISSING else str(value)
 

@@ -54,6 +54,11 @@ def summarise(corpus: Corpus) -> str:
     if manifest["trusted_dropped"]:
         lines.append(f"Dropped from the trusted text: {describe_dropped(manifest['trusted_dropped'])}")
     lines += _validation(corpus)
+    if mono := manifest["monolingual"]:
+        lines.append(
+            f"For --back-translate: {mono['given']:,} sentences of --monopref and {mono['rejected']:,} sound targets "
+            "of pairs that look like noise"
+        )
     if (labels := corpus.column(LABEL)) is not None:
         counts = zip(corpus.labels, np.bincount(labels), strict=False)
         lines.append("Labels: " + ", ".join(f"{_printable(name)} {count:,}" for name, count in counts))

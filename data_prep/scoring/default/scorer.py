@@ -16,12 +16,12 @@ from data_prep.made.noise import KINDS, NoiseMaker
 from data_prep.options.scoring import ScorerOptions
 from data_prep.scoring.base import Evidence
 from data_prep.scoring.columns import KIND, LITERALNESS, NOISE_KINDS, SCORE, SOUND_TARGET
-from data_prep.scoring.default.target import SoundTarget
 from data_prep.scoring.default.checks import RULES, Checks
-from data_prep.scoring.default.judge import Judge, shipped_weights
 from data_prep.scoring.default.features import Features, as_matrix, plausible
+from data_prep.scoring.default.judge import Judge, shipped_weights
 from data_prep.scoring.default.likeness import Likeness
 from data_prep.scoring.default.network import Network, sigmoid, softmax
+from data_prep.scoring.default.target import SoundTarget
 from data_prep.scoring.default.words import Words
 from data_prep.scoring.pairs import Pairs
 
@@ -50,6 +50,7 @@ _REPORTED_AS = {
 }
 _KIND_CODES = np.array([NOISE_KINDS.index(_REPORTED_AS.get(kind, kind)) for kind in KINDS])
 _RULE_CODES = np.array([NOISE_KINDS.index(rule.kind) for rule in RULES.values()])
+_NO_TRANSLATION = [NOISE_KINDS.index(kind) for kind in ("misaligned", "copy", "wrong language")]
 _IN_THE_TEXT = [number for number, name in enumerate(RULES) if name in ("mojibake", "boilerplate")]
 _COLUMNS = {SCORE: np.float32, KIND: np.uint8, LITERALNESS: np.float32, SOUND_TARGET: np.float32}
 
@@ -87,7 +88,8 @@ class DefaultScorer:
         kinds = _KIND_CODES[logits[:, 1:].argmax(1)]
         kinds = np.where(judged > np.maximum(classified, 0), self.judge.kinds(named), kinds)
         # A rule names the fault most exactly, unless the pair is plainly no translation at all.
-        kinds = np.where(ruled.max(0) > np.maximum(classified - PLAIN, 0), _RULE_CODES[ruled.argmax(0)], kinds)
+        plain = (classified > PLAIN) & np.isin(kinds, _NO_TRANSLATION)
+        kinds = np.where((ruled.max(0) > 0) & ~plain, _RULE_CODES[ruled.argmax(0)], kinds)
         scores = _probability(np.logaddexp(np.maximum(classified, judged), ruled.max(0)))
         looseness = _probability(classified) + sigmoid(-classified) * self.likeness.penalty(pairs, words, measured)
         sound = self.target.probability(measured) * (ruled[_IN_THE_TEXT].max(0) < 0)
@@ -179,7 +181,9 @@ def _self_train(
 
 
 @threadpool_limits.wrap(1)
-def fit_default(options: ScorerOptions, evidence: Evidence, judge_weights: Mapping[str, float] | None = None) -> DefaultScorer:
+def fit_default(
+    options: ScorerOptions, evidence: Evidence, judge_weights: Mapping[str, float] | None = None
+) -> DefaultScorer:
     random = np.random.default_rng(evidence.seed)
     corpus = evidence.sample.take(random.permutation(len(evidence.sample)))
     given = evidence.trusted or corpus.head(0)
@@ -195,7 +199,9 @@ def fit_default(options: ScorerOptions, evidence: Evidence, judge_weights: Mappi
     good = _first_good_pairs(plausible(named, features.one_language), teachers)
     calibrated = len(good) >= FEWEST_GOOD_PAIRS
     good = good if len(good) else np.arange(min(len(known), TEACHING_PAIRS))
-    corrupted, classes, origins, visible = _corrupt(known.take(good), [side.take(good) for side in words], features, evidence)
+    corrupted, classes, origins, visible = _corrupt(
+        known.take(good), [side.take(good) for side in words], features, evidence
+    )
 
     labels = np.zeros((len(measured) + len(corrupted), len(CLASSES)))
     labels[good, 0] = np.where(good < teachers, TRUSTED_WEIGHT, 1)

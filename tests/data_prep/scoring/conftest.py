@@ -29,7 +29,7 @@ def made(tmp_path_factory, learn_subwords):
     folder = tmp_path_factory.mktemp("made")
     write_made_corpus(folder, pairs=4000, trusted=400, valid=300, test=1)
     text = {path.name: list(read_lines(path)) for path in folder.iterdir()}
-    subwords = learn_subwords(text["train.de"] + text["train.en"], 400)
+    subwords = learn_subwords(text["train.de"] + text["train.en"] + ["0123456789"] * 20, 400)
     train, trusted, valid = (
         Pairs.encode(text[f"{split}.de"], text[f"{split}.en"], subwords) for split in ("train", "trusted", "valid")
     )
