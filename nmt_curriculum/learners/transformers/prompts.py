@@ -9,6 +9,8 @@ from data_prep.languages import language_code, parse_language
 from nmt_curriculum.options.pretrained import PretrainedOptions
 
 Languages = tuple[str, str]
+# Where models and corpora commonly name one thing in two ways that the standards keep apart.
+SAME_LANGUAGE, SAME_SCRIPT = {"no": "nb", "tl": "fil"}, {"Kore": "Hang"}
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,19 @@ def _name(spelling: str) -> str:
     return language.language_name() if language else spelling
 
 
+def _language(spelling: str) -> str:
+    return SAME_LANGUAGE.get(code := language_code(spelling), code)
+
+
 def matching_code(spelling: str, codes: Iterable[str]) -> str | None:
     """A model's code for a language, such as ``deu_Latn`` or ``de_DE`` for ``de``."""
     codes = sorted(codes, key=lambda code: (len(code), code))
     if spelling in codes:
         return spelling
-    same = [code for code in codes if language_code(code.partition("_")[0]) == language_code(spelling)]
+    same = [code for code in codes if _language(code.partition("_")[0]) == _language(spelling)]
     language = parse_language(spelling)
-    script = language.maximize().script if language else None
-    in_script = [code for code in same if code.endswith(f"_{script}")]
+    script = (language and language.maximize().script) or ""
+    in_script = [code for code in same if code.endswith((f"_{script}", f"_{SAME_SCRIPT.get(script)}"))]
     without_script = [code for code in same if len(code.partition("_")[2]) != 4]
     return next(iter(in_script + without_script), None)
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from huggingface_hub import cached_assets_path
+from huggingface_hub import cached_assets_path, constants
 
-from data_prep.corpus import TEXT, Corpus, Split
+from data_prep.corpus import Corpus, Monolingual, Split
 from data_prep.runtime.outputs import digest
 from data_prep.store.indexed import IndexedTokens, write_indexed
-from data_prep.store.text import TextStore
+from data_prep.store.manifest import MONO
 from data_prep.vocabulary.codec import SIDES, SideName
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Ints, Sentences, positions_within
@@ -39,15 +39,19 @@ class TokenizedCorpus(Corpus):
         self.prepared, self.codec = prepared, codec
         self._tokenized: dict[str, Split] = {}
 
+    def _prepared_ids(self, name: str, side: SideName) -> IndexedTokens:
+        monolingual = self.prepared.monolingual() if name == MONO else None
+        return monolingual.tokens if monolingual else getattr(self.prepared.split(name), side)
+
     def _blocks(self, name: str, side: SideName) -> Iterator[list[str]]:
         """The split's text as it was given, or rebuilt from its ids where that is not kept."""
         if name == "train" and self.manifest["chunks"]:
-            store, rows = TextStore(self.path / TEXT, self.manifest["chunks"]), np.asarray(self.input_rows())
+            rows = np.asarray(self.input_rows())
             for start in range(0, len(rows), 10 * BLOCK_LINES):
-                lines = store.take(rows[start : start + 10 * BLOCK_LINES])[SIDES.index(side)]
+                lines = self.store.take(rows[start : start + 10 * BLOCK_LINES])[SIDES.index(side)]
                 yield from (lines[at : at + BLOCK_LINES] for at in range(0, len(lines), BLOCK_LINES))
             return
-        ids, decode = getattr(self.prepared.split(name), side), self.prepared.codec.decode
+        ids, decode = self._prepared_ids(name, side), self.prepared.codec.decode
         text = iter(self.raw(name, side) or (decode(ids[index], side) for index in range(len(ids))))
         while block := list(itertools.islice(text, BLOCK_LINES)):
             yield block
@@ -59,7 +63,7 @@ class TokenizedCorpus(Corpus):
             nonlocal over_long
             for block in self._blocks(name, side):
                 sentences = self.codec.sentences(block, side)
-                if name in ("train", "trusted"):
+                if name in ("train", "trusted", MONO):
                     over_long += int((sentences.sizes > longest).sum())
                     yield _cut_short(sentences, longest)
                 else:
@@ -70,13 +74,14 @@ class TokenizedCorpus(Corpus):
             logger.warning("%d %s sentences of %s are cut to the model's %d subwords.", over_long, side, name, longest)
 
     def _side(self, name: str, side: SideName) -> IndexedTokens:
-        ids = getattr(self.prepared.split(name), side).prefix
-        content = digest([Path(f"{ids}.bin"), Path(f"{ids}.idx"), self.path / f"dict.{self.languages[0]}.txt"])
-        prefix = cached_assets_path("nmt-curriculum", self.codec.digest, content) / f"{name}-{side}"
+        ids = self._prepared_ids(name, side).prefix
+        content = digest([Path(f"{ids}.bin"), Path(f"{ids}.idx"), *sorted(self.path.glob("dict.*.txt"))])
+        folder = cached_assets_path("nmt-curriculum", self.codec.digest, content, assets_dir=constants.HF_ASSETS_CACHE)
+        prefix = folder / f"{name}-{side}"
         with FileLock(f"{prefix}.lock"):  # ranks and parallel runs wait for the first
             if not (done := Path(f"{prefix}.done")).exists():
                 if name == "train":
-                    logger.info("Cutting the %s side into the model's subwords, once, in %s.", side, prefix.parent)
+                    logger.info("Cutting the %s side into the model's subwords, once, in %s.", side, folder)
                 self._write(name, side, prefix)
                 done.touch()
         return IndexedTokens(prefix)
@@ -88,6 +93,10 @@ class TokenizedCorpus(Corpus):
         if name not in self._tokenized:
             self._tokenized[name] = Split(*(self._side(name, side) for side in SIDES))
         return self._tokenized[name]
+
+    def monolingual(self) -> Monolingual | None:
+        prepared = self.prepared.monolingual()
+        return Monolingual(self._side(MONO, "target"), prepared.origins) if prepared else None
 
     def __reduce__(self) -> tuple[Any, ...]:  # type: ignore[override]
         return type(self), (self.prepared, self.codec)
