@@ -43,7 +43,7 @@ def translate_ids(
     if count := sum(len(own) > 1 for own in parts):
         logger.warning("%d lines have over %d subwords, and are translated in parts.", count, longest)
     flat = [part for own in parts for part in own]
-    found = iter(learner.translate(Sentences.of(flat), search, *([None, others] if others else [])) if flat else [])
+    found = iter(learner.translate(Sentences.of(flat), search, None, others) if flat else [])
     return [next(found) if len(own) == 1 else [_joined([next(found)[0] for _ in own])] for own in parts]
 
 

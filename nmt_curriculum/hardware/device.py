@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 
+import numpy as np
 import torch
 
 from data_prep.errors import InputError
@@ -29,6 +30,12 @@ def pick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()  # every CPU with AMX has it too
     return torch.bfloat16 if native else torch.float32
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a GPU copies while the host goes on. torch keeps that memory until the copy is done."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def keep_freed_memory() -> None:

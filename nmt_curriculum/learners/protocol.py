@@ -62,9 +62,12 @@ class Learner(Protocol):
         """
 
     def translate(
-        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
     ) -> list[list[Hypothesis]]:
-        """The ``nbest`` hypotheses of each source, best first. ``references`` give prefixes, or are scored."""
+        """The ``nbest`` hypotheses of each source, best first. ``references`` give prefixes, or are scored.
+
+        ``others`` are learners of the same kind and vocabulary, which make an ensemble with this one.
+        """
 
     def weights(self) -> Weights:
         """The model, in float32 on the CPU."""

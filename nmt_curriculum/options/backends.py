@@ -3,4 +3,5 @@
 BACKENDS = {
     "native": "nmt_curriculum.learners.native.backend:NativeBackend",
     "fairseq": "nmt_curriculum.learners.fairseq.backend:FairseqBackend",
+    "transformers": "nmt_curriculum.learners.transformers.backend:TransformersBackend",
 }

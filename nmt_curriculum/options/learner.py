@@ -1,5 +1,6 @@
 """The options of the model, its optimiser, its batches and its device."""
 
+import ast
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -50,6 +51,16 @@ class OptimisationOptions(Checked):
     dropout_schedule: Annotated[
         Literal["auto", "fixed", "passes"], "fixed is --dropout throughout; passes raises it from 0 as pairs repeat"
     ] = "auto"
+
+    @property
+    def betas(self) -> tuple[float, float]:
+        try:
+            first, second = (float(beta) for beta in ast.literal_eval(self.adam_betas))
+            if 0 <= first < 1 and 0 <= second < 1:
+                return first, second
+        except (ValueError, SyntaxError, TypeError):
+            pass
+        raise InputError(f"--adam-betas must be two numbers below 1, such as '(0.9, 0.98)', not {self.adam_betas!r}.")
 
 
 @dataclass(frozen=True)

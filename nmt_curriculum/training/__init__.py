@@ -14,6 +14,7 @@ from nmt_curriculum.runs import rundir
 from nmt_curriculum.training.configuration import configure
 from nmt_curriculum.training.directory import stored_run
 from nmt_curriculum.training.interrupts import deferring_signals
+from nmt_curriculum.training.forgetting import read_general_text
 from nmt_curriculum.training.loop import Run
 from nmt_curriculum.training.progress import check_trackers
 from nmt_curriculum.training.resuming import find_origin, is_finished, resume
@@ -78,6 +79,7 @@ def _train(options: TrainOptions, clock: Clock, stack: ExitStack) -> dict[str, A
         return summary
 
     env, policy = start_environment(options, setup.changed(max_update=config["planned_updates"], max_minutes=None))
+    read_general_text(env)
     run = Run(env, policy, directory, config, clock)
     if origin.config:
         resume(run, origin)

@@ -13,6 +13,7 @@ from nmt_curriculum.options.validation import SCORES
 from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.agent_file import save_agent
 from nmt_curriculum.runs.history import validation_records
+from nmt_curriculum.training.forgetting import forgetting
 from nmt_curriculum.training.loop import Run
 from nmt_curriculum.training.validation import Measures, combined, scored_splits, subsets, translate_and_score
 
@@ -61,6 +62,7 @@ def summarise(run: Run) -> dict[str, Any]:
         **combined({name: {"nll": nlls[name], **scores[name]} for name in weights}, weights),
         **{f"test_{key}": value for key, value in scores.get("test", {}).items()},
     }
+    summary |= forgetting(env)
     summary["wall_seconds"] = run.clock.seconds()
     if run.writes:
         _log_scores(run, scores)

@@ -13,6 +13,7 @@ import torch
 
 from data_prep.vocabulary.dictionary import EOS, PAD
 from nmt_curriculum.batches import Batch, Ints, Sentences, positions_within
+from nmt_curriculum.hardware.device import to_device
 
 # Few distinct shapes let the CPU's matrix library reuse the kernels that it compiles for each.
 TOKEN_MULTIPLE = 32
@@ -89,11 +90,6 @@ class Grid:
         if causal:
             mask.clamp_(max=torch.full((self.width, self.width), MASKED, device=self.device).triu_(1))
         return mask.to(dtype).repeat(heads, 1, 1)
-
-
-def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 @dataclass(frozen=True, eq=False)

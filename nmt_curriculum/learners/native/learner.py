@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,22 @@ from torch import Tensor
 
 from data_prep.errors import InputError
 from data_prep.vocabulary.codec import Codec
-from nmt_curriculum.batches import Batch, Ints, Sentences, cut_by_length, cut_in_order
+from data_prep.vocabulary.dictionary import EOS, PAD, UNK
+from nmt_curriculum.batches import Batch, Ints, Sentences, cut_in_order
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
 from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.architectures import TransformerConfig
 from nmt_curriculum.learners.files.checkpoint import read_starting_point
+from nmt_curriculum.learners.native.decoder import NativeDecoder
 from nmt_curriculum.learners.native.initial import initial_weights
 from nmt_curriculum.learners.native.kernels import loss_and_gradients, token_log_likelihoods
 from nmt_curriculum.learners.native.layout import Layout
 from nmt_curriculum.learners.native.model import Transformer, block_shape
 from nmt_curriculum.learners.native.optimiser import Optimiser
-from nmt_curriculum.learners.native.search import beam_search
 from nmt_curriculum.learners.protocol import Hypothesis
 from nmt_curriculum.learners.schedules import dropout_for, rate_factor
+from nmt_curriculum.learners.search import Symbols, translate
 from nmt_curriculum.options import Setup
 from nmt_curriculum.options.search import SearchOptions
 
@@ -176,19 +179,20 @@ class NativeLearner:
             scale /= 8
         return [view.clone() for view in self._gradient_views if view.dim() == 2], float(nll) / len(pairs.target.tokens)
 
-    def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
+    def _for_decoding(self) -> Transformer:
         model = self.model
         if self.device.type == "cpu" and self.setup.hardware.precision == "auto" and self.dtype != torch.float32:
             # Shapes change at every step, and a CPU would compile a bfloat16 kernel for each.
             model = Transformer(self.config, len(self.codec.source), len(self.codec.target))
             self._bind(model, self._weights)
-        model.eval()
-        found: dict[int, list[Hypothesis]] = {}
-        for group in cut_by_length(sources.sizes, sources.sizes, search.max_tokens, search.batch_size):
-            batch = Sentences.gather(sources, group)
-            hypotheses = beam_search(model, batch, search, self.setup.batches.max_target_positions)
-            found.update(zip(group.tolist(), hypotheses, strict=True))
-        return [found[number] for number in range(len(sources))]
+        return model.eval()
+
+    def translate(
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
+    ) -> list[list[Hypothesis]]:
+        models = [partial(NativeDecoder, learner._for_decoding()) for learner in (self, *others)]
+        symbols = Symbols(len(self.codec.target), EOS, PAD, UNK)
+        return translate(models, symbols, sources, search, references, self.setup.batches.max_target_positions)
 
     def weights(self) -> dict[str, Tensor]:
         return {name: view.to("cpu", copy=True) for name, view in self._views(self._weights).items()}

@@ -1,6 +1,5 @@
-"""Adam and Muon over one flat vector of weights, and the learning-rate schedules."""
+"""Adam and Muon over one flat vector of weights."""
 
-import ast
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -34,16 +33,6 @@ def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     return x
 
 
-def _betas(text: str) -> tuple[float, float]:
-    try:
-        first, second = (float(beta) for beta in ast.literal_eval(text))
-        if 0 <= first < 1 and 0 <= second < 1:
-            return first, second
-    except (ValueError, SyntaxError, TypeError):
-        pass
-    raise InputError(f"--adam-betas must be two numbers below 1, such as '(0.9, 0.98)', not {text!r}.")
-
-
 class Optimiser:
     """Steps ``weights`` by ``gradient``. Both start with the hidden matrices, in the order and shapes of ``blocks``."""
 
@@ -60,7 +49,7 @@ class Optimiser:
             if (value := getattr(options, name)) not in choices:
                 flag = name.replace("_", "-")
                 raise InputError(f"--{flag} {value} is not one of {', '.join(choices)}. Others need --backend fairseq.")
-        self.options, self.betas = options, _betas(options.adam_betas)
+        self.options, self.betas = options, options.betas
         self.weights, self.gradient = weights, gradient
         self.dtype = dtype if dtype == torch.bfloat16 else torch.float32
         self.groups: list[tuple[slice, tuple[int, ...]]] = []

@@ -73,7 +73,8 @@ class Kernels(TorchFunctionMode):
     def working(self, weight: Tensor) -> Tensor:
         """A weight in the working precision. It is converted once for each update, and once in all if it is frozen."""
         if weight not in self._copies:
-            self._copies[weight] = weight.detach().to(self.dtype)
+            with torch.inference_mode(False):  # the copy outlives a search
+                self._copies[weight] = weight.detach().to(self.dtype)
         return self._copies[weight]
 
     @torch.no_grad()
@@ -96,12 +97,14 @@ class Kernels(TorchFunctionMode):
     def _drop(self, values: Tensor, p: float = 0.5, training: bool = True, **_: Any) -> Tensor:
         return self.dropout(values, p * training)
 
+    def logits(self, states: Tensor, table: Tensor, bias: Tensor | None) -> Tensor:
+        return project(states.to(self.dtype), self.working(table), None if bias is None else bias.to(self.dtype))
+
     def _logits(self, states: Tensor, table: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
-        working = self.working(table)
-        count = max(64, (CPU_LOGIT_BYTES if table.is_cpu else GPU_LOGIT_BYTES) // (len(table) * working.itemsize))
+        count = max(64, (CPU_LOGIT_BYTES if table.is_cpu else GPU_LOGIT_BYTES) // (len(table) * self.dtype.itemsize))
         for start in range(0, len(states), count):
             rows = slice(start, start + count)
-            yield rows, project(states[rows], working, None if bias is None else bias.to(self.dtype))
+            yield rows, self.logits(states[rows], table, bias)
 
     @staticmethod
     def _blocks(logits: Tensor, labels: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

@@ -3,8 +3,10 @@
 import copy
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,16 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from data_prep.errors import InputError
+from data_prep.vocabulary.dictionary import EOS, PAD, UNK
 from nmt_curriculum.batches import Batch, Ints, Sentences, cut_by_length
 from nmt_curriculum.hardware import ranks
-from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype, seeded
+from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
+from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.protocol import Hypothesis, Weights
 from nmt_curriculum.learners.schedules import rate_factor
-from nmt_curriculum.learners.transformers.codec import PretrainedCodec
-from nmt_curriculum.learners.transformers.decoding import translate
+from nmt_curriculum.learners.search import Decoder, Symbols, translate
+from nmt_curriculum.learners.transformers.codec import SHIFT, PretrainedCodec
+from nmt_curriculum.learners.transformers.decoder import PretrainedDecoder
 from nmt_curriculum.learners.transformers.fetching import fetch_weights, own_tensors
 from nmt_curriculum.learners.transformers.kernels import Kernels
 from nmt_curriculum.learners.transformers.model import Network, add_adapters, build_model, merged_model, stock_name
@@ -78,7 +83,7 @@ class TransformersLearner:
             model.gradient_checkpointing_enable({"use_reentrant": False})
             model.disable_input_require_grads()  # only the reentrant kind needs that
         if self.setup.pretrained.lora_rank:
-            with seeded(torch.device("cpu"), seed):
+            with seeded(seed):
                 self._adapted = add_adapters(model, self.setup.pretrained)
             model.disable_input_require_grads()
         self._take(model)
@@ -122,7 +127,7 @@ class TransformersLearner:
             # From the batch's place in the run alone, so that resumed and distributed runs drop the same units.
             seed = hash((self._seed, self._updates, number)) % 2**63
             self._kernels.dropout.seed(seed)
-            with seeded(self.device, seed):
+            with seeded(seed, self.device):
                 smoothing = self.setup.optimisation.label_smoothing or 0.0
                 losses += self._backward(batches[number], True, smoothing, self._loss_scale / tokens)
         self._step(ranks.add_up(self._gradient))
@@ -202,24 +207,36 @@ class TransformersLearner:
             nll = sum(float(self._backward(batch, False, 0.0, scale)[1]) for batch in batches)
         return gradients, nll / tokens
 
+    def _decoder(self, kernels: Kernels, reverse: bool) -> Callable[[Sentences, int], Decoder]:
+        prompt = self.codec.reverse_prompt if reverse else self.codec.prompt
+        assert prompt
+        self.network.model.eval()
+        return partial(PretrainedDecoder, self.network, kernels, prompt)
+
     def _translate(
-        self, sources: Sentences, search: SearchOptions, references: Sentences | None, reverse: bool
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None, others: Any, reverse: bool
     ) -> list[list[Hypothesis]]:
         # Shapes change at every step, and a CPU would compile a bfloat16 kernel for each.
         in_float32 = self.device.type == "cpu" and self.setup.hardware.precision == "auto"
         kernels = Kernels(torch.float32) if in_float32 else self._kernels
+        ids, longest = self.codec.model_ids["target"], self.setup.batches.max_target_positions
+        symbols = Symbols(len(self.network.table), *ids[[EOS, PAD, UNK]].tolist())
+        if references is not None:
+            references = Sentences(ids[references.tokens], references.sizes)
         with self._computing(kernels, False):
-            return translate(self.network, sources, search, references, self.setup.batches, reverse)
+            models = [learner._decoder(kernels, reverse) for learner in (self, *others)]
+            found = translate(models, symbols, sources, search, references, longest)
+        return [[replace(one, tokens=np.append(one.tokens[:-1] + SHIFT, EOS)) for one in own] for own in found]
 
     def translate(
-        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
     ) -> list[list[Hypothesis]]:
-        return self._translate(sources, search, references, reverse=False)
+        return self._translate(sources, search, references, others, reverse=False)
 
     def back_translate(self, targets: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
         """Adapters learn the forward direction alone, so they are switched off."""
         with self._adapted.disable_adapter() if self._adapted else nullcontext():
-            return self._translate(targets, search, None, reverse=True)
+            return self._translate(targets, search, None, (), reverse=True)
 
     def _tensors(self) -> Weights:
         return {stock_name(name): tensor for name, tensor in own_tensors(self.network.model).items()}

@@ -10,6 +10,7 @@ from transformers import MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
 
 from data_prep.errors import InputError
 from nmt_curriculum.batches import Batch, Ints, Sentences, positions_within
+from nmt_curriculum.hardware.device import to_device
 from nmt_curriculum.learners.protocol import Weights
 from nmt_curriculum.learners.transformers.codec import PretrainedCodec
 from nmt_curriculum.learners.transformers.fetching import quietly
@@ -75,7 +76,7 @@ class Network:
         self.scale = model.config.d_model**-0.5 if getattr(model.config, "scale_decoder_outputs", False) else 1.0
 
     def _sent(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
+        return to_device(array, self.device)
 
     def encode(self, sources: Sentences, prompt: Prompt) -> dict[str, Tensor]:
         """What the decoder needs of the sources, as its arguments."""

@@ -11,7 +11,7 @@ from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.native.kernels import Dropout, loss_and_gradients
 from nmt_curriculum.learners.native.learner import NativeLearner
 from nmt_curriculum.learners.native.optimiser import Optimiser, orthogonalise
-from nmt_curriculum.learners.native.search import top
+from nmt_curriculum.learners.search.choices import top
 from nmt_curriculum.learners.schedules import rate_factor
 from nmt_curriculum.options import HardwareOptions, OptimisationOptions, Setup
 from nmt_curriculum.options.search import SearchOptions

@@ -38,7 +38,7 @@ def _parts(family, folder, subwords):
         return tokenizer, library.MarianConfig(vocab_size=len(symbols), activation_function="swish", **pad, **SHAPE)
     if family == "m2m100":
         tokenizer = library.M2M100Tokenizer(_vocabulary_file(folder, FAIRSEQ_SPECIALS + pieces), subwords)
-        return tokenizer, library.M2M100Config(vocab_size=len(tokenizer.get_vocab()) + 8, **SHAPE)
+        return tokenizer, library.M2M100Config(vocab_size=max(tokenizer.lang_token_to_id.values()) + 9, **SHAPE)
     if family == "nllb":
         merges = [(p[:at], p[at:]) for p in pieces for at in range(1, len(p)) if p[:at] in pieces and p[at:] in pieces]
         tokenizer = library.NllbTokenizer({s: i for i, s in enumerate(FAIRSEQ_SPECIALS + pieces)}, merges)
