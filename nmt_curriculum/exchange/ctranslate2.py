@@ -1,5 +1,6 @@
 """Writes a model for CTranslate2, with its subword model. fairseq need not be installed."""
 
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -136,6 +137,9 @@ def _write_pretrained(checkpoint: Path, state: dict[str, Any], codec: Any, folde
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as stock, quietly():
         write_folder(checkpoint, state, codec, Path(stock))
         TransformersConverter(stock).convert(str(folder), quantization=quantization, force=True)
+    config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    config["bos_token"] = config["bos_token"] or config["eos_token"]  # unused, but it will not load without one
+    (folder / "config.json").write_text(json.dumps(config, indent=2), encoding="utf-8")
     (folder / "tokenizer").mkdir()
     codec.write_files(folder / "tokenizer")
     # The converter starts every decoder itself but that of the first mBART, which starts from the language.

@@ -31,8 +31,10 @@ class Hypothesis:
 
 class Learner(Protocol):
     setup: Setup
-    codec: Codec
     device: torch.device
+
+    @property
+    def codec(self) -> Codec: ...
 
     def cut(self, source_sizes: Ints, target_sizes: Ints) -> list[Ints]:
         """Group pairs into batches within the set-up's limits; each group holds positions in the arguments."""

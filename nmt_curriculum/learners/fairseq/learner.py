@@ -10,6 +10,7 @@ import torch
 from fairseq import metrics, utils
 from fairseq.data import Dictionary
 from fairseq.data.language_pair_dataset import collate
+from fairseq.ngram_repeat_block import NGramRepeatBlock
 from fairseq.tasks.translation import TranslationTask
 from numpy.typing import NDArray
 from torch import Tensor
@@ -20,6 +21,7 @@ from data_prep.vocabulary.dictionary import EOS, PAD, SPECIALS
 from nmt_curriculum.batches import Batch, Ints, Sentences, cut_by_length
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
+from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.fairseq.arguments import configuration, parse
 from nmt_curriculum.learners.fairseq.trainer import ReportingTrainer
 from nmt_curriculum.learners.files.checkpoint import read_starting_point
@@ -144,14 +146,25 @@ class FairseqLearner:
                 nll += loss.item()
         return totals, nll / len(pairs.target.tokens)
 
-    def translate(self, sources: Sentences, search: SearchOptions) -> list[list[Hypothesis]]:
-        generator = self.task.build_generator([self.model], argparse.Namespace(beam=search.beam, lenpen=search.lenpen))
+    def translate(
+        self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
+    ) -> list[list[Hypothesis]]:
+        models = [learner.model for learner in (self, *others)]
+        generator = self.task.build_generator(models, argparse.Namespace(**vars(search)))
+        if search.no_repeat_ngram_size:
+            # fairseq's own blocker looks for the last subwords at the end of a padded buffer, and so finds none.
+            block = NGramRepeatBlock(search.no_repeat_ngram_size, use_extension=False)
+            del generator.repeat_ngram_blocker
+            generator.repeat_ngram_blocker = lambda tokens, *rest: block(tokens[:, : rest[-1] + 1], *rest)
         found: dict[int, list[Hypothesis]] = {}
         for group in cut_by_length(sources.sizes, sources.sizes, search.max_tokens, search.batch_size):
-            sample = self._sample(Sentences.gather(sources, group))
+            targets = None if references is None else Sentences.gather(references, group)
+            sample = self._sample(Sentences.gather(sources, group), targets)
+            prefixes = sample["target"][:, : search.prefix_size] if search.prefix_size else None
             # As in fairseq-generate, a batch's longest source sets the limit for all.
             generator.max_len_b = search.length_limit(int(sources.sizes[group].max()) - 1)
-            outputs = utils.move_to_cpu(self.task.inference_step(generator, [self.model], sample))
+            with seeded(search.seed + int(group[0]), self.device):
+                outputs = utils.move_to_cpu(self.task.inference_step(generator, models, sample, prefixes))
             for place, best in zip(group[sample["id"].cpu().numpy()].tolist(), outputs, strict=True):
                 found[place] = [
                     Hypothesis(one["tokens"].numpy(), float(one["score"]), one["positional_scores"].numpy())

@@ -80,7 +80,7 @@ class TransformersLearner:
         for name, weight in model.named_parameters():
             weight.requires_grad_(not (self._config.model_type == "marian" and "embed_positions" in name))
         if self.setup.pretrained.gradient_checkpointing:
-            model.gradient_checkpointing_enable({"use_reentrant": False})
+            model.activation_checkpointing_enable({"use_reentrant": False})
             model.disable_input_require_grads()  # only the reentrant kind needs that
         if self.setup.pretrained.lora_rank:
             with seeded(seed):

@@ -12,10 +12,9 @@ import sentencepiece
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.made.corpus import write_made_corpus
-from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint
-from nmt_curriculum.learners.registry import load_learner, make_learner
-from nmt_curriculum.options import HardwareOptions, Setup
+from nmt_curriculum.learners.registry import load_learner, make_learner, resolve
+from nmt_curriculum.options import HardwareOptions, SearchOptions, Setup
 
 pytestmark = pytest.mark.usefixtures("fairseq")
 
@@ -50,6 +49,54 @@ def test_an_export_scores_and_translates_the_same_in_fairseq(
     stock("generate", tiny_data, "--path", exported, "--beam", 1, "--results-path", tmp_path, "--num-workers", 0)
     assert outputs(tmp_path) == outputs(tmp_path / "ours")
     assert len(set(outputs(tmp_path))) > 1
+
+
+@pytest.fixture(scope="module")
+def second_run(ours, tiny_data, tiny_flags, tmp_path_factory):
+    run = tmp_path_factory.mktemp("second")
+    assert ours("train", tiny_data, "--save-dir", run, "--policy", "filter:0.4", *tiny_flags, "--max-update", 150) == 0
+    assert ours("export", run, "--to", "fairseq", "--out", run / "fairseq.pt") == 0
+    return run
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--nbest 3 --lenpen 0.7 --min-len 12 --temperature 1.5",
+        "--score-reference",
+        "--no-repeat-ngram-size 2 --min-len 25",
+        "--prefix-size 3 --unnormalized",
+    ],
+)
+def test_an_ensemble_searches_as_in_fairseq(
+    ours, stock, native_run, second_run, tiny_data, flags, tmp_path, monkeypatch
+):
+    from fairseq.ngram_repeat_block import NGramRepeatBlock
+
+    # Without its CUDA extension, fairseq compares the padding after a hypothesis, and blocks nothing.
+    block = NGramRepeatBlock.forward
+    monkeypatch.setattr(NGramRepeatBlock, "forward", lambda *a: block(a[0], a[1][:, : a[-1] + 1], *a[2:]))
+    found = []
+    for generate, name in ((ours, "checkpoint_best.pt"), (stock, "fairseq.pt")):
+        words = ["--path", f"{native_run / name}:{second_run / name}", "--results-path", tmp_path / name]
+        generate("generate", tiny_data, *words, *flags.split(), "--max-len-b", 40, "--num-workers", 0)
+        lines = (tmp_path / name / "generate-test.txt").read_text(encoding="utf-8").split("\n")
+        rows = sorted((line[2:].split("\t") for line in lines if line.startswith("H-")), key=lambda row: int(row[0]))
+        found.append(([row[2] for row in rows], [float(row[1]) for row in rows]))
+    assert len(found[0][0]) >= 12
+    assert found[0][0] == found[1][0]
+    assert found[0][1] == pytest.approx(found[1][1], abs=1e-3)
+
+
+def test_the_fairseq_learner_searches_as_the_native_one(native_run, corpus, valid):
+    learners = []
+    for backend in ("native", "fairseq"):
+        setup = Setup.of(backend=backend, finetune_from_model=native_run / "fairseq.pt", fp32=True, cpu=True)
+        learners.append(make_learner(resolve(setup, corpus), corpus.codec))
+        learners[-1].reset(1)
+    search = SearchOptions(beam=2, no_repeat_ngram_size=2, min_len=25, max_len_b=30, prefix_size=1)
+    found = [one.translate(valid.source, search, valid.target, [one]) for one in learners]
+    assert [best.tokens.tolist() for (best,) in found[0]] == [best.tokens.tolist() for (best,) in found[1]]
 
 
 def test_fairseq_fine_tunes_an_export(stock, native_run, tiny_data, tiny_flags, stock_log_likelihoods, tmp_path):

@@ -1,18 +1,20 @@
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
 import torch
 
 from data_prep.corpus import Corpus
+from data_prep.errors import InputError
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.batches import Batch, Sentences
 from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.native.kernels import Dropout, loss_and_gradients
 from nmt_curriculum.learners.native.learner import NativeLearner
 from nmt_curriculum.learners.native.optimiser import Optimiser, orthogonalise
-from nmt_curriculum.learners.search.choices import top
 from nmt_curriculum.learners.schedules import rate_factor
+from nmt_curriculum.learners.search.choices import top
 from nmt_curriculum.options import HardwareOptions, OptimisationOptions, Setup
 from nmt_curriculum.options.search import SearchOptions
 from nmt_curriculum.translation import Translator
@@ -138,6 +140,36 @@ def test_beam_scores_are_the_models_likelihoods_in_any_batch(trained, pairs):
     assert [one.score * len(one.tokens) ** 0.6 for one in hypotheses] == pytest.approx(likelihoods, rel=1e-3)
     singly = learner.translate(pairs.source, SearchOptions(nbest=3, lenpen=0.6, batch_size=1))
     assert [one.tokens.tolist() for one in itertools.chain(*singly)] == [one.tokens.tolist() for one in hypotheses]
+
+
+@pytest.mark.parametrize("trimming", [{}, {"sampling_topk": 3}, {"sampling_topp": 0.6}])
+def test_samples_follow_the_models_probabilities(trained, pairs, trimming):
+    learner = Translator(trained, HardwareOptions(fp32=True)).learner
+    search = SearchOptions(beam=100, nbest=100, sampling=True, max_len_b=1, **trimming)
+    found = learner.translate(Sentences.gather(pairs.source, [0] * 20), search)
+    firsts = [(int(one.tokens[0]), float(np.exp(one.token_scores[0]))) for one in itertools.chain(*found)]
+    counts, chances = Counter(word for word, _ in firsts), dict(firsts)
+    if trimming:
+        ranked = sorted(chances.values(), reverse=True)
+        assert len(ranked) == 3 if "sampling_topk" in trimming else sum(ranked[:-1]) < 0.6 < sum(ranked) + 0.01
+    total = sum(chances.values()) if trimming else 1
+    assert {word: n / 2000 for word, n in counts.items()} == pytest.approx(
+        {word: chance / total for word, chance in chances.items()}, abs=0.04
+    )
+
+
+def test_a_prefix_may_be_the_whole_reference_and_no_run_is_repeated(make, pairs):
+    learner = make()
+    whole = learner.translate(pairs.source, SearchOptions(prefix_size=90, nbest=2), pairs.target)
+    assert [best.tokens.tolist() for (best,) in whole] == [ids.tolist() for ids in pairs.target.split()]
+    for (best,) in learner.translate(pairs.source, SearchOptions(no_repeat_ngram_size=1, min_len=30, max_len_b=30)):
+        assert len(set(best.tokens.tolist())) == 31
+
+
+@pytest.mark.parametrize("flags", [{"beam": 1000}, {"lenpen": 1000}, {"lenpen": float("nan")}, {"sampling_topk": 5}])
+def test_a_search_that_cannot_work_is_refused(flags):
+    with pytest.raises(InputError, match=next(iter(flags)).replace("_", "-")):
+        SearchOptions(**flags)
 
 
 def test_outputs_end_at_the_length_limit(make, pairs):

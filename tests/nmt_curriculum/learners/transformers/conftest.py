@@ -37,7 +37,9 @@ def _parts(family, folder, subwords):
         pad = dict.fromkeys(["pad_token_id", "decoder_start_token_id"], len(symbols) - 1)
         return tokenizer, library.MarianConfig(vocab_size=len(symbols), activation_function="swish", **pad, **SHAPE)
     if family == "m2m100":
-        tokenizer = library.M2M100Tokenizer(_vocabulary_file(folder, FAIRSEQ_SPECIALS + pieces), subwords)
+        files = _vocabulary_file(folder, FAIRSEQ_SPECIALS + pieces), subwords
+        languages = list(library.M2M100Tokenizer(*files).lang_token_to_id)
+        tokenizer = library.M2M100Tokenizer(*files, additional_special_tokens=languages)
         return tokenizer, library.M2M100Config(vocab_size=max(tokenizer.lang_token_to_id.values()) + 9, **SHAPE)
     if family == "nllb":
         merges = [(p[:at], p[at:]) for p in pieces for at in range(1, len(p)) if p[:at] in pieces and p[at:] in pieces]
