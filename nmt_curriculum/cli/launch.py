@@ -15,7 +15,7 @@ from nmt_curriculum.cli.logs import log_to_stderr
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import pick_device
 from nmt_curriculum.options import TrainOptions
-from nmt_curriculum.training.interrupts import deferring_signals
+from nmt_curriculum.runs.interrupts import deferring_signals
 
 Command = Callable[[TrainOptions], None]
 
@@ -26,7 +26,9 @@ def ranks_to_start(options: TrainOptions) -> int:
         return 1
     gpus = 0 if options.setup.hardware.cpu else torch.cuda.device_count()
     if 0 < gpus < options.distributed_world_size:
-        raise InputError(f"--distributed-world-size is {options.distributed_world_size}, but {gpus} GPU(s) are visible.")
+        raise InputError(
+            f"--distributed-world-size is {options.distributed_world_size}, but {gpus} GPU(s) are visible."
+        )
     return options.distributed_world_size or max(1, gpus)
 
 
@@ -67,11 +69,16 @@ def launch(run: Command, options: TrainOptions, count: int) -> None:
             try:
                 while not job.join():
                     pass
-            except (torch.multiprocessing.ProcessExitedException, torch.multiprocessing.ProcessRaisedException) as error:
+            except (
+                torch.multiprocessing.ProcessExitedException,
+                torch.multiprocessing.ProcessRaisedException,
+            ) as error:
                 if not errors.empty():
                     raise InputError(errors.get()) from None
                 if not stopping:
-                    raise InputError(f"A rank stopped: {str(error).strip()}\nThe same command resumes the run.") from None
+                    raise InputError(
+                        f"A rank stopped: {str(error).strip()}\nThe same command resumes the run."
+                    ) from None
             finally:
                 for process in job.processes:
                     process.kill()

@@ -31,16 +31,18 @@ COMMANDS = {
     "compare": ("cli.commands.compare", "train several policies at equal budget and compare them"),
     "teach": ("cli.commands.teach", "train an agent over many episodes and save it"),
     "export": ("cli.commands.export", "take a model, a schedule or filtered text to other tools"),
-    "images score": ("images.cli.score", "score how hard each image is"),
+    "images score": ("images.cli.score", "score how hard each image is, and list likely wrong labels"),
     "images train": ("images.cli.train", "train an image classifier under a curriculum"),
     "images sweep": ("images.cli.sweep", "find out whether a curriculum helps on an image data set"),
+    "images predict": ("images.cli.predict", "classify new pictures with a trained run"),
+    "images export": ("images.cli.export", "write a trained classifier as a folder that timm loads"),
     "words search": ("words.cli.search", "search for the corpus order that gives the best word vectors"),
     "words train": ("words.cli.train", "train word vectors in a saved order"),
 }
 
 
 def _overview(group: str) -> str:
-    rows = [f"  {name:<14}{text}" for name, (_, text) in COMMANDS.items() if name.startswith(group)]
+    rows = [f"  {name:<16}{text}" for name, (_, text) in COMMANDS.items() if name.startswith(group)]
     return "\n".join(["usage: nmt-curriculum COMMAND [--help] ...", "", "commands:", *rows])
 
 

@@ -5,18 +5,37 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from data_prep.runtime.directory import RECORD
+from data_prep.runtime.directory import RECORD, SETTINGS
 from data_prep.runtime.records import as_stored
+from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Recipe
+from nmt_curriculum.images.pretrained import own_intake
+from nmt_curriculum.images.task import Task
+from nmt_curriculum.runs.rundir import SUMMARY
 
 logger = logging.getLogger(__name__)
 
-SUMMARY = "summary.json"
+
+def task_for(directory: Path, task: Task, recipe: Recipe) -> Task:
+    """At the size that the model takes. Work that was begun with the copies among its images goes on with them."""
+    if recipe.pretrained:
+        task = task.at_size(task.options.image_size or own_intake(recipe.name).size)
+    else:
+        check_model(recipe.name)
+    if (
+        task.with_copies
+        and (directory / SETTINGS).exists()
+        and "copies_removed" not in RECORD.read(directory / SETTINGS)
+    ):
+        logger.info("%s was begun with those copies, so it keeps them. A new directory leaves them out.", directory)
+        return task.with_copies
+    return task
 
 
 def recipe_settings(recipe: Recipe) -> dict[str, Any]:
     """The device is left out: work may go on elsewhere."""
-    return {name: value for name, value in asdict(recipe).items() if name != "cpu"} | {"lr": recipe.rate}
+    resolved = {"lr": recipe.rate, "pretrained": recipe.pretrained or None}
+    return {name: value for name, value in asdict(recipe).items() if name != "cpu"} | resolved
 
 
 def is_finished(directory: Path, summary: dict[str, Any]) -> bool:

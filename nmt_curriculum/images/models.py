@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from data_prep.errors import InputError
+from data_prep.runtime.extras import require_extra
 
 STEM_STRIDES = {"tiny": 3, "small": 1}
-_SMALL_IMAGE = 64
+SMALL_IMAGE = 64
 
 
 class _Residual(nn.Module):
@@ -46,12 +47,11 @@ def check_model(name: str) -> None:
     if name in STEM_STRIDES:
         return
     own = " or ".join(STEM_STRIDES)
-    try:
-        import timm
-    except ImportError:
-        raise InputError(
-            f"The model {name!r} is not {own}, so it needs: pip install '.[timm]' in the project's directory"
-        ) from None
+    if "/" in name:
+        raise InputError(f"The model {name} comes with its weights. Add --pretrained.")
+    require_extra("timm", f"The model {name!r} is not {own}, so it", "timm")
+    import timm
+
     if not timm.is_model(name):
         similar = timm.list_models(f"{name[:4]}*")[:8] or ["resnet50", "vgg11_bn", "efficientnet_b0"]
         raise InputError(f"Unknown model {name!r}. Choose {own}, or one of timm's, such as {', '.join(similar)}.")
@@ -65,18 +65,22 @@ def build_model(name: str, classes: int, size: int) -> nn.Module:
     import timm
 
     model: nn.Module
-    if name.startswith("vgg") and size <= _SMALL_IMAGE:
+    if name.startswith("vgg") and size <= SMALL_IMAGE:
         # As is usual on CIFAR, one linear layer replaces a head of 120 million weights.
         features = timm.create_model(name, mlp_ratio=1 / 4096).get_submodule("features")
         model = nn.Sequential(features, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, classes))
     else:
         model = timm.create_model(name, num_classes=classes)
-        if size <= _SMALL_IMAGE:
+        if size <= SMALL_IMAGE:
             _keep_resolution(model)
+    return check_input(name, model, size)
+
+
+def check_input(name: str, model: nn.Module, size: int) -> nn.Module:
     try:
         with torch.no_grad():
             model.eval()(torch.zeros(1, 3, size, size))
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, ValueError) as error:
         raise InputError(f"{name} does not take images of {size} x {size} ({error}). Change --image-size.") from None
     return model.train()
 

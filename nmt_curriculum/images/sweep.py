@@ -17,7 +17,7 @@ from tqdm import tqdm
 from data_prep.errors import InputError
 from data_prep.runtime.directory import RECORD
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs
-from nmt_curriculum.images.directory import SUMMARY, is_finished
+from nmt_curriculum.images.directory import SUMMARY, is_finished, task_for
 from nmt_curriculum.images.measures.difficulty import Scores
 from nmt_curriculum.images.options import Budget, Curriculum, Family, Grid, Recipe, ScoreOptions
 from nmt_curriculum.images.reports.sweep import write_sweep_report
@@ -53,7 +53,7 @@ def plan_tries(grid: Grid, recipe: Recipe, seed: int) -> list[Try]:
 def _train(
     task: Task, scores: Scores | None, budget: Budget, recipe: Recipe, curriculum: Curriculum, seed: int
 ) -> dict[str, Any]:
-    trainer = Trainer(task.images, task.train, recipe, budget, curriculum, scores, seed)
+    trainer = Trainer.of(task, recipe, budget, curriculum, scores, seed)
     trainer.train_until(budget.steps)
     test_bits = base64.b64encode(np.packbits(trainer.evaluate(task.test).correct).tobytes()).decode()
     return {"valid_accuracy": trainer.evaluate(task.valid).accuracy, "test_correct": test_bits}
@@ -70,7 +70,7 @@ def sweep_curricula(
     seed: int = 1,
 ) -> Verdict:
     """Write ``summary.json`` and ``report.html`` to ``out``. Finished runs are kept, so the grid may grow later."""
-    tries = plan_tries(grid, recipe, seed)
+    task, tries = task_for(out, task, recipe), plan_tries(grid, recipe, seed)
     orders = [*dict.fromkeys(grid.orders), "standard"]
 
     def run_seeds(chosen: Sequence[Try], seeds: int, stage: str) -> None:

@@ -26,6 +26,8 @@ class History:
         self.records = rundir.read_log(run)
         if not self.records:
             raise InputError(f"{run} has logged no decision yet. Try again once training is under way.")
+        self.examples: str = self.config.get("examples", "pairs")
+        self.unit = "nats per token" if self.examples == "pairs" else "nats"
         described = self.config["bins"]
         self.names: list[str] = [one["name"] for one in described]
         self.bins = Bins(

@@ -11,9 +11,9 @@ from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import pick_device
 from nmt_curriculum.options import RestoreOptions, Setup, TrainOptions
 from nmt_curriculum.runs import rundir
+from nmt_curriculum.runs.interrupts import deferring_signals
 from nmt_curriculum.training.configuration import configure
 from nmt_curriculum.training.directory import stored_run
-from nmt_curriculum.training.interrupts import deferring_signals
 from nmt_curriculum.training.forgetting import read_general_text
 from nmt_curriculum.training.loop import Run
 from nmt_curriculum.training.progress import check_trackers
@@ -89,7 +89,9 @@ def _train(options: TrainOptions, clock: Clock, stack: ExitStack) -> dict[str, A
     if not existed:
         lock()
         if run.writes and stored_run(directory):
-            raise InputError(f"Another process has just begun a run in {directory}. Run the command again to resume it.")
+            raise InputError(
+                f"Another process has just begun a run in {directory}. Run the command again to resume it."
+            )
     if run.writes:
         (directory / rundir.SUMMARY).unlink(missing_ok=True)
         if not existed:

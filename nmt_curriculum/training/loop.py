@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents.policy import Policy
+from nmt_curriculum.environment.decisions import begin_decision, end_decision
 from nmt_curriculum.environment.env import CurriculumEnv
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.files.checkpoint import BY_EPOCH, BY_UPDATE, numbered, save_checkpoint
@@ -139,45 +140,15 @@ class Run:
             self.save(names)
             self._closing_seconds = self.clock.seconds() - began
 
-    def _totals(self) -> dict[str, Any]:
-        tally = self.env.tally
-        return {"sentences": tally.sentences, "tokens": tally.target_tokens, "nll": float(self.env.losses()[1])}
-
     def _begin_decision(self) -> None:
-        env = self.env
-        if self.policy.wants_reward and env.tally.likelihood is None:
-            env.reward()
-        choice = self.policy.choose(env)
-        env.begin(choice.mixture)
-        env.augmenter.follow(choice.notes.get("modifiers"))
-        intervals = zip(
-            env.mixture.starts.tolist(), env.mixture.stops.tolist(), env.mixture.weights.tolist(), strict=True
-        )
-        self.standing.start = self._totals()
-        self.standing.record = {
-            "decision": self.standing.decisions,
-            "requested": env.mixture.shares(env.bins.edges).tolist(),
-            "intervals": [list(interval) for interval in intervals],
-            **choice.notes,
-        }
+        standing = self.standing
+        standing.record, standing.start = begin_decision(self.env, self.policy, standing.decisions)
+        self.env.augmenter.follow(standing.record.get("modifiers"))
 
     def _end_decision(self) -> None:
-        env, standing, now = self.env, self.standing, self._totals()
-        record, start = standing.record, standing.start
-        if self.policy.wants_reward:
-            record["reward"] = env.reward()
-            self.policy.learn(record["reward"], env)
-        sentences = np.subtract(now["sentences"], start["sentences"])
-        record.update(
-            update=env.tally.updates,
-            seconds=self._seconds(),
-            target_tokens=now["tokens"],
-            sentences=sentences.tolist(),
-            realised=(sentences / sentences.sum()).tolist(),
-            epochs=env.epochs.tolist(),
-            loss=(now["nll"] - start["nll"]) / (now["tokens"] - start["tokens"]),
-            lr=env.learner.learning_rate(),
-        )
+        env, standing = self.env, self.standing
+        record = standing.record | end_decision(env, self.policy, standing.start)
+        record.update(seconds=self._seconds(), lr=env.learner.learning_rate())
         *earlier, last = standing.validations or [{}]
         record.update(last)
         if earlier:

@@ -24,7 +24,7 @@ def run(options: Options) -> None:
     from nmt_curriculum.images.sweep import sweep_curricula
     from nmt_curriculum.images.task import load_task
 
-    task, out = load_task(options.data_set), options.out
+    task, out = load_task(options.data_set, options.training.pretrained), options.out
     verdict = sweep_curricula(
         task, out, options.grid, options.training, options.budget, options.scoring, options.jobs, options.seed
     )

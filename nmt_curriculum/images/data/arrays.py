@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
@@ -91,6 +92,13 @@ def read_idx(files: Mapping[str, bytes]) -> Arrays:
 def read_npz(path: Path) -> Arrays:
     try:
         with np.load(path, allow_pickle=False) as stored:
+            # Arrays are read whole, and those of fractions are copied as they are scaled.
+            size, limit = sum(part.file_size for part in stored.zip.infolist()), psutil.virtual_memory().available // 3
+            if size > limit:
+                raise InputError(
+                    f"{path} unpacks to {size / 1e9:.1f} GB, over the limit of a third of the free memory. "
+                    "Save its images as files in class folders."
+                )
             arrays = {f"{path}/{key}": stored[key] for key in stored if _role(key)[1]}
             if not arrays:
                 raise InputError(

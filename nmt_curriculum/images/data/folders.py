@@ -1,42 +1,10 @@
-"""Image files in class folders: decoding one, and reading its split and class from its path."""
+"""Reads an image's split and class from its path."""
 
-import io
 import posixpath
 from collections.abc import Collection, Sequence
 
-import numpy as np
-from PIL import Image, ImageOps
-
 from data_prep.errors import InputError
 from nmt_curriculum.images.data.arrays import SPLIT_NAMES
-
-SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm")
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
-
-
-def square(image: Image.Image, size: int) -> bytes:
-    """RGB bytes of the image's central square, scaled to ``size``. What is transparent becomes white."""
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit values, not scale them
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-    elif image.mode == "F":
-        raise ValueError("its pixels are floating-point numbers")
-    elif image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image if image.mode == "RGB" else image.convert("RGB")
-    return (image if image.size == (size, size) else ImageOps.fit(image, (size, size))).tobytes()
-
-
-def decode(name: str, content: bytes, size: int) -> bytes:
-    try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-            image.draft(
-                None, (2 * size, 2 * size)
-            )  # a large JPEG decodes several times faster at a fraction of its size
-            ImageOps.exif_transpose(image, in_place=True)
-            return square(image, size)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        reason = "not an image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise InputError(f"{name} cannot be read ({reason}). Replace or delete it.") from None
 
 
 def place(paths: Sequence[str], listed_tests: Collection[str]) -> list[tuple[str, str, str]]:

@@ -1,8 +1,8 @@
 """The paper's three measures of how hard an image is. In all of them, higher is harder."""
 
+import base64
 import logging
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,10 +10,11 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from data_prep.errors import InputError
-from data_prep.runtime.jobs import Job, JobOptions, run_jobs
+from data_prep.runtime.jobs import Job, JobOptions
+from nmt_curriculum.images.measures.folds import held_out_parts, run_all
+from nmt_curriculum.images.measures.labels import every_image
 from nmt_curriculum.images.models import check_model
 from nmt_curriculum.images.options import Budget, Optimizer, Recipe, ScoreOptions, StudyOptions
 from nmt_curriculum.images.task import Task
@@ -46,28 +47,23 @@ def learned_iteration(correct: NDArray[np.bool_], losses: NDArray[np.floating[An
     return len(correct) + 1 - settled - np.expm1(-losses.mean(axis=0, dtype=np.float64)) * 0.999
 
 
-def _stratified_folds(labels: NDArray[np.int64], folds: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    shuffled = rng.permutation(len(labels))
-    assigned = np.empty(len(labels), dtype=np.int64)
-    assigned[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % folds
-    return assigned
-
-
 def _seed(*parts: int) -> int:
     return int(np.random.SeedSequence(parts).generate_state(1)[0])
 
 
 def _held_out_run(task: Task, recipe: Recipe, held: NDArray[np.bool_], epochs: int, seed: int) -> dict[str, Any]:
-    rest = task.train[~held]
-    trainer = Trainer(task.images, rest, recipe, Budget(epochs * epoch_steps(len(rest), recipe)), seed=seed)
+    own = held[: len(task.train)]
+    rest = replace(task, train=task.train[~own])
+    trainer = Trainer.of(rest, recipe, Budget(epochs * epoch_steps(len(rest.train), recipe)), seed=seed)
     trainer.train_until(trainer.steps)
-    found = trainer.evaluate(task.train[held])
-    return {"losses": found.losses.tolist(), "wrong": (~found.correct).astype(int).tolist()}
+    found, count = trainer.evaluate(every_image(task)[held]), own.sum()
+    logits = base64.b64encode(found.log_probabilities.astype("<f2").tobytes()).decode()
+    return {"losses": found.losses[:count].tolist(), "wrong": (~found.correct[:count]).tolist(), "logits": logits}
 
 
 def _learning_run(task: Task, recipe: Recipe, epochs: int, loss_epoch: int, seed: int) -> dict[str, Any]:
     steps = epoch_steps(len(task.train), recipe)
-    trainer = Trainer(task.images, task.train, recipe, Budget(epochs * steps), seed=seed)
+    trainer = Trainer.of(task, recipe, Budget(epochs * steps), seed=seed)
     history, accuracies = [], []
     for epoch in range(1, epochs + 1):
         trainer.train_until(epoch * steps)
@@ -78,46 +74,39 @@ def _learning_run(task: Task, recipe: Recipe, epochs: int, loss_epoch: int, seed
     return {"learned": learned.tolist(), "loss": losses[loss_epoch - 1].tolist(), "valid": accuracies}
 
 
-def _run_all(calls: Mapping[str, Callable[[], Any]], directory: Path, jobs: JobOptions, gpus: int) -> dict[str, Any]:
-    results = {}
-    outcomes = run_jobs([Job(key, call) for key, call in calls.items()], directory / "jobs", jobs, gpus)
-    for outcome in tqdm(outcomes, "scoring models", len(calls), disable=None, leave=False):
-        if outcome.error:
-            raise InputError(f"The scoring model {outcome.key} failed: {outcome.error}")
-        results[outcome.key] = outcome.result
-    return results
-
-
 def estimate_cscores(
     task: Task, recipe: Recipe, options: ScoreOptions, directory: Path, jobs: JobOptions, seed: int
-) -> dict[str, Scores]:
-    """Each image's mean loss and error rate under models trained without it. The c-score is 1 less the error rate."""
-    if options.folds > len(task.train):
-        raise InputError(f"--folds {options.folds} is more than the {len(task.train)} training images.")
-    held, calls = {}, {}
-    for repeat in range(options.repeats):
-        folds = _stratified_folds(task.train.labels, options.folds, np.random.default_rng([seed, repeat]))
-        for fold in range(options.folds):
-            key = f"cscore,repeat={repeat + 1},fold={fold + 1}"
-            held[key] = folds == fold
-            calls[key] = partial(
-                _held_out_run, task, recipe, held[key], options.score_epochs, _seed(seed, repeat, fold)
-            )
-    logger.info("C-scores need %d models of %d epochs", len(calls), options.score_epochs)
-    results = _run_all(calls, directory, jobs, gpu_count(recipe))
-    totals = np.zeros((2, len(task.train)))
+) -> tuple[dict[str, Scores], Scores | None]:
+    """Each image's mean loss and error rate under models trained without it. The c-score is 1 less the error rate.
+
+    Also those models' mean logits for ``every_image``, unless the results in ``directory`` were stored without them.
+    """
+    held, work, count = {}, [], len(every_image(task))
+    for repeat, fold, chosen in held_out_parts(task.train.labels, count, options, seed):
+        held[key := f"cscore,repeat={repeat + 1},fold={fold + 1}"] = chosen
+        work.append(
+            Job(key, partial(_held_out_run, task, recipe, chosen, options.score_epochs, _seed(seed, repeat, fold)))
+        )
+    logger.info("C-scores need %d models of %d epochs", len(work), options.score_epochs)
+    results = run_all(work, directory, jobs, gpu_count(recipe))
+    totals, logits = np.zeros((2, len(task.train))), np.zeros((count, len(task.images.classes)))
+    has_logits = all("logits" in result for result in results.values())
     for key, chosen in held.items():
-        totals[:, chosen] += results[key]["losses"], results[key]["wrong"]
-    return dict(zip(("cscore_loss", "cscore_error"), totals / options.repeats, strict=True))
+        totals[:, chosen[: len(task.train)]] += results[key]["losses"], results[key]["wrong"]
+        if has_logits:
+            logits[chosen] += np.frombuffer(base64.b64decode(results[key]["logits"]), "<f2").reshape(chosen.sum(), -1)
+    columns = dict(zip(("cscore_loss", "cscore_error"), totals / options.repeats, strict=True))
+    return columns, logits / options.repeats if has_logits else None
 
 
 def learner_recipes(recipe: Recipe, study: StudyOptions) -> dict[str, Recipe]:
     """``--lr`` applies to the learners that share ``--optimizer``; the others take their own default."""
     recipes = {}
     for name in study.learners or (f"{recipe.model}:sgd", f"{recipe.model}:adam"):
-        model, _, optimizer = name.partition(":")
-        optimizer = optimizer or recipe.optimizer
-        check_model(model)
+        model, optimizer = name.rsplit(":", 1) if name.endswith((":sgd", ":adam")) else (name, "")
+        optimizer = optimizer or str(recipe.optimizer)
+        if not recipe.pretrained:
+            check_model(model)
         rate = recipe.lr if optimizer == recipe.optimizer else None
         recipes[f"{model}:{optimizer}"] = replace(recipe, model=model, optimizer=cast(Optimizer, optimizer), lr=rate)
     return recipes
@@ -138,13 +127,13 @@ def watch_learners(
         name: [f"{name},loss-epoch={early},run={run + 1}" for run in range(study.learner_seeds)] for name in recipes
     }
     # Every run has a seed of its own, so that learners do not agree merely by sharing their batches.
-    calls = {
-        key: partial(_learning_run, task, recipes[name], epochs, early, _seed(seed, run, *name.encode()))
+    work = [
+        Job(key, partial(_learning_run, task, recipes[name], epochs, early, _seed(seed, run, *name.encode())))
         for name in recipes
         for run, key in enumerate(keys[name])
-    }
-    logger.info("Loss and learned iteration need %d models of %d epochs", len(calls), epochs)
-    results = _run_all(calls, directory, jobs, gpu_count(recipe))
+    ]
+    logger.info("Loss and learned iteration need %d models of %d epochs", len(work), epochs)
+    results = run_all(work, directory, jobs, gpu_count(recipe))
 
     def mean(name: str, field: str) -> Scores:
         return np.mean([results[key][field] for key in keys[name]], axis=0)

@@ -1,20 +1,20 @@
-"""The page of ``images score``: the implicit curriculum, how the scores agree, and the pictures at both ends."""
+"""The page of ``images score``: wrong labels, how the scores agree, the implicit curriculum, and both ends."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from scipy.stats import rankdata
 
 from nmt_curriculum.images.measures.difficulty import Learning, Scores
+from nmt_curriculum.images.measures.labels import LabelCheck
+from nmt_curriculum.images.reports.labels import finding, suspects_section, thumbnail
 from nmt_curriculum.images.task import Task
 from nmt_curriculum.reports.charts import Line, heat_map, histogram, line_chart
 from nmt_curriculum.reports.page import Block, ImageGrid, Section, write_page
 
-MOST_CLASSES, MOST_PICTURES, THUMBNAIL, GROUPS = 100, 800, 64, 20
+MOST_CLASSES, MOST_PICTURES, GROUPS = 100, 800, 20
 
 
 def spearman(columns: Mapping[str, Scores]) -> NDArray[np.float64]:
@@ -54,10 +54,8 @@ def _pictures(task: Task, name: str, scores: Scores) -> Section:
     each_end = min(6, MOST_PICTURES // (2 * len(classes)))
 
     def picture(position: int, end: str) -> tuple[bytes, str]:
-        image, png = Image.fromarray(pixels[task.train.rows[position]]), io.BytesIO()
-        image.thumbnail((THUMBNAIL, THUMBNAIL))
-        image.save(png, "PNG")
-        return png.getvalue(), f"{task.train.names[position].rpartition('/')[2]}: {end}, {scores[position]:.2g}"
+        caption = f"{task.train.names[position].rpartition('/')[2]}: {end}, {scores[position]:.2g}"
+        return thumbnail(pixels[task.train.rows[position]]), caption
 
     shown = f" The first {MOST_CLASSES} classes are shown." if len(classes) < len(task.images.classes) else ""
     blocks: list[Block] = [f"By {name}. Wrong labels gather at the hard end.{shown}"]
@@ -71,7 +69,9 @@ def _pictures(task: Task, name: str, scores: Scores) -> Section:
     return Section("The easiest and hardest pictures", blocks)
 
 
-def write_score_report(path: Path, task: Task, columns: Mapping[str, Scores], learners: Mapping[str, Learning]) -> None:
+def write_score_report(
+    path: Path, task: Task, columns: Mapping[str, Scores], learners: Mapping[str, Learning], check: LabelCheck | None
+) -> None:
     name, scores = next(iter(columns.items()))
     lead = f"{len(task.train):,} training images in {len(task.images.classes)} classes; a higher score is harder."
     changed = task.changed
@@ -82,6 +82,8 @@ def write_score_report(path: Path, task: Task, columns: Mapping[str, Scores], le
         lead += f" The scores' Spearman correlations run from {pairs.min():.2f} to {pairs.max():.2f}."
         blocks.insert(0, _agreement("Spearman correlation of the scores", columns))
     sections = [Section("The scores", blocks), *([_implicit_curriculum(learners)] if learners else [])]
+    if check:
+        lead, sections = f"{finding(check)} {lead}", [suspects_section(task, check)] * check.informed + sections
     write_page(
         path,
         f"How hard is each image of {Path(task.options.data).name}?",

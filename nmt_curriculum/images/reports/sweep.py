@@ -80,7 +80,7 @@ def write_sweep_report(path: Path, task: Task, recipe: Recipe, verdict: Verdict,
     if scoring:
         method += " The budget leaves out the cost of the scores"
         epochs = scoring.repeats * (scoring.folds - 1) * scoring.score_epochs
-        method += "." if scoring.scores else f", which was {epochs:,} epochs' worth of steps."
+        method += "." if scoring.scores or recipe.pretrained else f", which was {epochs:,} epochs' worth of steps."
     accuracies = {
         order: [entry.valid.mean for entry in verdict.of_order(order) if not entry.error] for order in verdict.winners
     }

@@ -82,7 +82,7 @@ class Inspection:
 
     @property
     def contents(self) -> list[str]:
-        return [bin_in_words(one) for one in self.history.config["bins"]]
+        return [one.get("holds") or bin_in_words(one) for one in self.history.config["bins"]]
 
     @property
     def reasons(self) -> list[str]:
@@ -173,13 +173,14 @@ def inspect_run(run: Path, data: Path | None = None, examples: int = 5) -> Inspe
     """``data`` is where the run's data lies now, if it has moved. ``examples`` pairs are taken from each bin."""
     if examples < 0:
         raise InputError(f"--examples must be at least 0, not {examples}.")
-    history = History(run)
+    history, order, profiles, notes = History(run), None, [], []
     try:
-        pairs = pairs_of_run(history, history.open_corpus(data))
-        order, profiles, notes = pairs.order, profile_bins(pairs, examples), []
+        if history.examples == "pairs":
+            pairs = pairs_of_run(history, history.open_corpus(data))
+            order, profiles = pairs.order, profile_bins(pairs, examples)
     except InputError as error:
         if data:
             raise
-        order, profiles, notes = None, [], [f"Scores, lengths and examples are left out. {error}"]
+        notes = [f"Scores, lengths and examples are left out. {error}"]
     stages = find_stages(history, history.bins.edges, MOST_STAGES, SHORTEST_STAGE)
     return Inspection(history, stages, find_rivals(history, order), profiles, notes)

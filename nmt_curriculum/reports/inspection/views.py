@@ -30,7 +30,7 @@ MOST_ACTIONS = 15  # an agent may offer other mixtures at each decision; those o
 # The observations that the page does not show elsewhere, each with its unit and its meaning.
 PROBED = {
     "alignment": ("cosine", "How well each bin's gradient agrees with the validation set's."),
-    "likelihood_gap": ("nats per token", "Each bin's log-likelihood, less the validation set's."),
+    "likelihood_gap": ("nats", "Each bin's log-likelihood, less the validation set's."),
 }
 
 
@@ -43,6 +43,7 @@ def _facts(found: Inspection) -> Facts:
     if curve := validations(history.records)["valid_nll"]:
         facts["best valid NLL"] = f"{summary.get('valid_nll', min(curve)):.3f}"
     scores = {"valid BLEU": "valid_bleu", "test BLEU": "test_bleu", "test chrF": "test_chrf"}
+    scores |= {"valid accuracy": "valid_accuracy", "test accuracy": "test_accuracy"}
     return Facts(facts | {label: f"{summary[key]:.1f}" for label, key in scores.items() if key in summary})
 
 
@@ -86,7 +87,7 @@ def terminal_summary(found: Inspection) -> str:
 def _mixture_chart(history: History, title: str, shares: Floats, note: str = "") -> Chart:
     spans = history.spans(MOST_POINTS)
     layers = dict(zip(history.names, history.pooled(shares, spans).T, strict=True))
-    return stacked_areas(title, history.updates[spans], layers, "update", "share of pairs", note)
+    return stacked_areas(title, history.updates[spans], layers, "update", f"share of {history.examples}", note)
 
 
 def _line(history: History, name: str, values: Floats, before: bool = False, points: int = MOST_POINTS) -> Line:
@@ -137,7 +138,7 @@ def _learning_blocks(found: Inspection) -> Iterator[Block]:
         yield bar_chart("What sways the choice", found.sway, "mean shift in Q", note=note)
     if np.isfinite(rewards := history.column("reward")).any():
         note = "The gain in validation log-likelihood over each decision."
-        yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", "nats per token", note)
+        yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", history.unit, note)
     if found.explored:
         explored = _line(history, "share taken at random", history.column("explored"), True, EXPLORATION_POINTS)
         lines = [_line(history, "epsilon", history.column("epsilon"), before=True), explored]
@@ -150,7 +151,7 @@ def _learning_blocks(found: Inspection) -> Iterator[Block]:
     training = _line(history, "training", history.column("loss"))
     lines = [Line("validation", curve["update"], curve["valid_nll"]), training]
     note = "Training loss is measured on the chosen mixture, and moves with it."
-    yield line_chart("Negative log-likelihood", lines, "update", "nats per token", note)
+    yield line_chart("Negative log-likelihood", lines, "update", history.unit, note)
 
 
 def _bin_blocks(found: Inspection) -> Iterator[Block]:

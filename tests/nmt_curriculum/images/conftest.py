@@ -1,4 +1,6 @@
 import io
+import signal
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from PIL import Image
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.images.options import DataOptions
 from nmt_curriculum.images.task import load_task
+from nmt_curriculum.images.trainer import Trainer
 
 CLASSES = ("ant", "bee", "cat")
 
@@ -59,6 +62,24 @@ def folder(write_files, class_files):
 @pytest.fixture
 def task(folder):
     return load_task(DataOptions(str(folder), image_size=8))
+
+
+@pytest.fixture
+def interrupted_at(monkeypatch):
+    """Presses Ctrl-C during this step of a run ``of`` so many steps."""
+
+    @contextmanager
+    def interrupting(step, of):
+        def update(trainer, *batch, usual=Trainer.update):
+            if (trainer.step + 1, trainer.steps) == (step, of):
+                signal.raise_signal(signal.SIGINT)
+            return usual(trainer, *batch)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Trainer, "update", update)
+            yield
+
+    return interrupting
 
 
 @pytest.fixture

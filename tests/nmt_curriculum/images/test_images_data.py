@@ -1,20 +1,23 @@
 import gzip
 import hashlib
 import io
+import logging
 import shutil
 import struct
 import tarfile
 import threading
 import tracemalloc
+import zlib
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from data_prep.errors import InputError
-from nmt_curriculum.images.data import dataset, folders
+from nmt_curriculum.images.data import dataset, decoding
 from nmt_curriculum.images.data.dataset import load_images
 from nmt_curriculum.images.options import DataOptions
 from nmt_curriculum.images.task import load_task, permute_labels
@@ -54,10 +57,10 @@ def test_a_folder_a_tar_and_a_zip_give_the_same_set(tmp_path, folder, class_file
 
 
 def test_split_folders_and_food101_lists_are_respected(write_files, class_files):
-    some = {name: content for name, content in class_files.items() if name.endswith("0.png")}
-    files = {f"Train/{k}": v for k, v in class_files.items()} | {f"val/{k}": v for k, v in some.items()}
+    some = [name for name in class_files if name.endswith("0.png")]
+    files = {f"{'val' if name in some else 'Train'}/{name}": content for name, content in class_files.items()}
     task = load_task(DataOptions(str(write_files(files)), image_size=8))
-    assert (len(task.train), task.valid.names.tolist(), len(task.test)) == (54, list(some), 6)
+    assert (len(task.train), task.valid.names.tolist(), len(task.test)) == (48, some, 6)
     food = {f"food/images/{k}": v for k, v in class_files.items()} | {"food/meta/test.txt": b"ant/p03\r\ncat/p41\r\n"}
     assert load_images(write_files(food, "food"), 8).splits["test"].names.tolist() == ["ant/p03.png", "cat/p41.png"]
 
@@ -65,7 +68,7 @@ def test_split_folders_and_food101_lists_are_respected(write_files, class_files)
 def test_images_are_decoded_once_until_a_file_changes(folder, encode, monkeypatch):
     first = load_images(folder, 8)
     with monkeypatch.context() as patch:
-        patch.delattr(folders, "decode")
+        patch.delattr(decoding, "decode")
         assert load_images(folder, 8).fingerprint == first.fingerprint
     (folder / "ant/p00.png").write_bytes(encode(np.zeros((8, 8), np.uint8)))
     assert not pixels_of(load_images(folder, 8))[0].any()
@@ -78,13 +81,78 @@ def test_pictures_are_read_as_a_viewer_shows_them(write_files, encode):
     upright[0x0112] = 6  # turn a quarter clockwise
     files = {
         "a/1-wide.png": encode(stripes),
-        "a/2-sixteen-bit.png": encode(np.full((8, 8), 0x4000, np.uint16)),
+        "a/2-sixteen-bit.png": encode(np.full((8, 8), 0xC000, np.uint16)),
         "a/3-transparent.png": encode(np.zeros((8, 8, 4), np.uint8)),
         "b/4-turned.PNG": encode(left_white, exif=upright),
     }
     wide, deep, clear, turned = pixels_of(load_images(write_files(files), 8))
-    assert (wide == (10, 200, 30)).all() and (deep == 0x40).all() and (clear == 255).all()
+    assert (wide == (10, 200, 30)).all() and (deep == 0xC0).all() and (clear == 255).all()
     assert (turned[:4] == 255).all() and (turned[4:] == 0).all()
+
+
+def deep_colour_png(values):
+    """Pillow cannot write 16-bit colour."""
+
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    head = struct.pack(">2I5B", 8, 8, 16, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", head) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize("size", [8, 32])
+def test_sixteen_bit_images_share_the_scale_of_the_brightest(write_files, encode, bits, size):
+    def grey(level, kind):
+        return encode(np.full((8, 8), level << (bits - 8), np.uint16), kind)
+
+    colour = deep_colour_png(np.full((8, 8, 3), (10, 100, 150)) << (bits - 8))
+    files = {"a/dark.png": grey(20, "PNG"), "b/bright.tif": grey(200, "TIFF"), "c/colour.png": colour}
+    assert pixels_of(load_images(write_files(files), size))[:, 0, 0].tolist() == [[20] * 3, [200] * 3, [10, 100, 150]]
+
+
+def test_a_huge_image_is_refused_before_it_is_decoded(write_files, encode):
+    content = bytearray(encode(np.zeros((8, 8), np.uint8), "BMP"))
+    content[18:26] = struct.pack("<2i", 13_000, 13_000)
+    with pytest.raises(InputError, match="13,000 x 13,000 is over the limit"):
+        load_images(write_files({"a/huge.bmp": content}))
+
+
+@pytest.fixture
+def photos():
+    """Smooth pictures, which survive JPEG."""
+    coarse = np.random.default_rng(0).integers(0, 256, (30, 4, 4, 3), np.uint8)
+    return [Image.fromarray(one).resize((64, 64)) for one in coarse]
+
+
+def test_copies_of_held_out_images_are_removed_and_counted(write_files, encode, photos, caplog):
+    caplog.set_level(logging.INFO)
+    places = [f"{'train' if n < 20 else 'val' if n < 25 else 'test'}/{n % 2}/{n}.png" for n in range(30)]
+    files = dict(zip(places, map(encode, photos), strict=True)) | {
+        "train/0/exact.png": encode(photos[26]),
+        "train/1/saved-again.jpg": encode(photos[27].resize((48, 48)), "JPEG", quality=90),
+        "train/1/of-valid.png": encode(photos[21]),
+        "val/0/of-test.png": encode(photos[28]),
+    }
+    for size in (8, 32):
+        task = load_task(DataOptions(str(write_files(files)), image_size=size))
+        assert all(Path(name).stem.isdecimal() for name in (*task.train.names, *task.valid.names))
+        assert (len(task.train), len(task.valid), len(task.test)) == (20, 5, 5)
+    assert "Removed 3 training and 1 validation images" in caplog.text
+
+
+def test_a_test_split_that_is_the_train_split_is_refused(write_files, class_files):
+    files = {f"{split}/{name}": content for split in ("train", "test") for name, content in class_files.items()}
+    with pytest.raises(InputError, match="is a copy of held-out images"):
+        load_task(DataOptions(str(write_files(files))))
+
+
+def test_pictures_that_are_all_alike_are_not_copies(write_files, encode, photos):
+    grain = np.random.default_rng(0).integers(0, 4, (60, 32, 32, 3))
+    part = np.asarray(photos[0].resize((32, 32))) // 2
+    files = {f"{n % 2}/{n}.png": encode((part + grain[n]).astype(np.uint8)) for n in range(60)}
+    assert len(load_task(DataOptions(str(write_files(files)))).train) == 48
 
 
 def test_large_images_are_not_held_in_memory(write_files, encode):

@@ -3,8 +3,8 @@ import pytest
 
 from agents.baselines.pacing import Pacing
 from nmt_curriculum.images.data.augment import GREY, augment
+from nmt_curriculum.images.data.order import arrange
 from nmt_curriculum.images.options import Grid, Recipe
-from nmt_curriculum.images.order import arrange
 from nmt_curriculum.images.sweep import choose_pacings, plan_tries
 
 SIZES = {

@@ -1,0 +1,1 @@
+"""Using a trained classifier: predictions, and its weights for other libraries."""
