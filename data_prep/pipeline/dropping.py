@@ -31,6 +31,7 @@ def screen(block: Block, held_out: SentenceSet, max_length: int) -> tuple[np.nda
     """The reason that each pair gives by itself to be dropped, and the characters of the pairs that give none."""
     reasons, sides = np.zeros(len(block.source), np.uint8), (block.source, block.target)
     reasons[block.malformed] = MALFORMED
+    reasons[list(block.skipped)] = [REASONS.index(name) for name in block.skipped.values()]
     sizes = np.array([np.fromiter(map(len, map(str.strip, side)), np.int64, len(side)) for side in sides])
     mark(reasons, sizes.min(0) == 0, EMPTY)
     mark(reasons, held_out.holds(block.source), HELD_OUT)

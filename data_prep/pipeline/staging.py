@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,9 +12,9 @@ from tqdm import tqdm
 
 from data_prep.checks.overlap import SentenceSet
 from data_prep.errors import InputError
+from data_prep.formats.files import encoding_of
 from data_prep.formats.lines import read_lines
 from data_prep.formats.pairs import Block, beside_training, read_pairs
-from data_prep.formats.pipes import rereadable
 from data_prep.formats.scores import as_noise, read_scores
 from data_prep.options import CorpusOptions, LabelOptions, PrepareOptions
 from data_prep.pipeline import dropping
@@ -61,6 +62,10 @@ class Staged:
         return Block(*self.store.take(np.random.default_rng(seed).choice(kept, count, replace=False)))
 
 
+def _read_labels(path: Path | None, options: CorpusOptions) -> Iterable[str]:
+    return read_lines(path, encoding_of(path, options.reading)) if path else ()
+
+
 def _checked_labels(labels: np.ndarray, path: Path, pairs: int, blank: int | None) -> np.ndarray:
     if len(labels) < pairs or (labels[pairs:] != blank).any():
         raise InputError(
@@ -71,12 +76,12 @@ def _checked_labels(labels: np.ndarray, path: Path, pairs: int, blank: int | Non
 
 
 def stage(inputs: Inputs, options: CorpusOptions, held_out: SentenceSet, folder: Path) -> Staged:
-    outside = options.outside_scores
+    outside, preparing = options.outside_scores, isinstance(options, PrepareOptions)
     labelling = options.labelling if isinstance(options, PrepareOptions) else LabelOptions()
     coder = LabelCoder(str(labelling.labels or "--trainpref"))
     scores = [read_scores(outside.scores, outside.score_column, options.reading)] if outside.scores else []
-    labels = [coder(read_lines(rereadable(labelling.labels), options.reading.encoding) if labelling.labels else ())]
-    columns = {"score_column": None if outside.scores else outside.score_column}
+    labels = [coder(_read_labels(labelling.labels, options))]
+    columns = {"score_column": None if outside.scores else outside.score_column, "label_column": labelling.label_column}
     names = distinct_names([given.name for given in inputs.train]) + distinct_names([w.name for w in inputs.whole])
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -88,18 +93,18 @@ def stage(inputs: Inputs, options: CorpusOptions, held_out: SentenceSet, folder:
             if whole:
                 blocks = read_pairs(given, options.languages, beside_training(options.reading))
             else:
-                blocks = read_pairs(given, options.languages, options.reading, **columns)
+                blocks = read_pairs(given, options.languages, options.reading, keep_others=preparing, **columns)
             for block in blocks:
                 count = len(block.source)
-                lines = np.arange(count) + rows - start + 1
-                stored = compressor.submit(store.append, block.source, block.target, lines, {})
+                lines = np.array(block.lines) if block.lines else np.arange(count) + rows - start + 1
+                stored = compressor.submit(store.append, block.source, block.target, lines, block.others)
                 reasons, size = dropping.screen(block, held_out, options.max_length)
                 screened.append((reasons, dropping.hash_pairs(block.source, block.target)))
                 scores.append(np.array(block.scores))
                 labels.append(
-                    coder([name]).repeat(count) if labelling.label_by_file and not whole else coder(())
+                    coder([name]).repeat(count) if labelling.label_by_file and not whole else coder(block.labels)
                 )
-                layout, rows, characters = layout, rows + count, characters + size
+                layout, rows, characters = block.layout, rows + count, characters + size
                 stored.result()
                 progress.update(count)
             files.append(InputFile(name, list(map(str, given.files)), given.format, start, rows, whole, layout))

@@ -1,3 +1,6 @@
+import os
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +9,7 @@ import pytest
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.store.reasons import REASONS
+from data_prep.utility.order import open_order
 
 PREPARE = "prepare -s de -t en --trainpref train --validpref valid --vocab-size 200 --scorer length --destdir data"
 
@@ -47,6 +51,32 @@ def test_labels_come_from_a_file(files, write, pairs, run, refused):
     assert labels_of(Corpus.open("data")) == ["legal_text"] * 59 + ["news"] * 59 + ["unlabelled"]
 
 
+def test_a_table_gives_its_labels_lines_and_other_columns(files, pairs, run):
+    rows = [f"{'ab'[number % 2]}\t{en}\t{de}\n" for number, (de, en) in enumerate(pairs[:120])]
+    Path("table.tsv").write_text("".join(["domain\ten\tde\n", *rows]), encoding="utf-8")
+    line = PREPARE.replace("pref train", "pref table.tsv --label-column domain")
+    assert "Read from table.tsv: " in run(line) and "Read from table.tsv: " in run(line)
+    corpus = Corpus.open("data")
+    assert labels_of(corpus) == ["a", "b"] * 60 and corpus.origins(np.array([5]))[0][1] == 7
+    assert corpus.store.records(0)["other:record"][1].as_py().count(pairs[1][0]) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no /dev/fd")
+def test_pipes_give_what_files_do(files, pairs, run):
+    def piped(text):
+        reader, writer = os.pipe()
+        with os.fdopen(writer, "w", encoding="utf-8") as stream:
+            stream.write(text)
+        return f"/dev/fd/{stack.enter_context(os.fdopen(reader)).fileno()}"
+
+    line = PREPARE.replace("--scorer length", "--scores numbers --higher-is cleaner")
+    run(line)
+    with ExitStack() as stack:
+        table, scores = piped("".join(f"{de}\t{en}\n" for de, en in pairs[:120])), piped(Path("numbers").read_text())
+        run(f"{line}2".replace("pref train", f"pref {table}").replace("numbers", scores))
+    assert Corpus.open("data2").fingerprint == Corpus.open("data").fingerprint
+
+
 def test_a_file_that_is_cut_short_is_named(files, run):
     run(PREPARE)
     stored = [path for pattern in ("*.npy", "text/*", "corpus.json", "*.idx") for path in Path("data").glob(pattern)]
@@ -58,6 +88,7 @@ def test_a_file_that_is_cut_short_is_named(files, run):
                 corpus = Corpus.open("data")
                 corpus.text([0])
                 list(map(corpus.input_column, corpus.manifest["columns"]))
+                open_order(corpus, "utility")
         path.write_bytes(whole)
 
 

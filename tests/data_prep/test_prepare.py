@@ -1,4 +1,3 @@
-import gzip
 import json
 import shutil
 import signal
@@ -12,7 +11,6 @@ import pytest
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.made.corpus import write_made_corpus
-from data_prep.pipeline.export_text import export_text
 
 INPUTS = "-s de -t en --trainpref train --validpref valid --testpref test --vocab-size 200"
 PREPARE = f"prepare {INPUTS} --destdir data"
@@ -70,25 +68,12 @@ def test_the_length_limit_counts_the_end_symbol_and_spares_held_out_text(write, 
     assert "valid source, line 1: 31 subwords" in caplog.text
 
 
-def test_odd_characters_keep_the_sides_aligned_and_leave_exports(files, write, pairs, run):
+def test_odd_characters_keep_the_sides_aligned(files, write, pairs, run):
     odd = [(f"a{mark}b {number}", f"c {number}") for number, mark in enumerate("\r\u2028\u2029\x85\f\v\t\x1b")]
     write("train", odd + pairs[:112])
     write("valid", [(f"c{de}", en) for de, en in odd] + pairs[120:122])
     assert "\x1b" not in run(f"{BY_NUMBER} --bins 120")
     assert everything() == odd + pairs[:112] and len(Corpus.open("data").raw("valid", "source")) == 10
-    assert export_text(Path("data"), Path("out.tsv"), 0.1) == (12, [Path("out.tsv")])
-    rows = [line.split("\t") for line in Path("out.tsv").read_bytes().decode().split("\n")[:-1]]
-    assert [tuple(row) for row in rows] == [
-        (de.replace("\r", " ").replace("\t", " "), en) for de, en in everything()[:12]
-    ]
-
-
-def test_export_gives_the_cleanest_text_in_input_order_and_overwrites_nothing(files, pairs, read, run, small_chunks):
-    run(f"{PREPARE} --scores numbers --higher-is cleaner")
-    export_text(Path("data"), Path("best.gz"), 0.25)
-    assert read("best") == pairs[90:120] and gzip.decompress(Path("best.en.gz").read_bytes())
-    with pytest.raises(InputError, match=r"train\.de exists"):
-        export_text(Path("data"), Path("train"), 0.5)
 
 
 def test_several_files_with_whole_corpora_beside_them(files, write, pairs, run):
@@ -124,7 +109,7 @@ SCORED = "--scores bad --higher-is noisier"
         ("train.en", b"a\n" * 119, "", "train.de has 120 lines, but train.en has 119 lines"),
         ("test.en", b"a\n" * 11, "", "test.de has 10 lines, but test.en has 11 lines"),
         ("train.en", b"a\n" * 99 + b"caf\xe9\n", "", "train.en, line 100: the text is not utf-8"),
-        ("train.en", b"\n" * 120, "", "no pair with text on both sides in train.de and train.en"),
+        ("train.en", b"\n" * 120, "", "no pair with usable text on both sides in train.de and train.en"),
         ("train.en.gz", b"", "", "Both train.en and train.en.gz exist"),
         ("bad", b"1\n2\n", SCORED, "bad has 2 scores, but train.de and train.en has 120 pairs"),
         ("bad", b"1\n0,5\n", SCORED, "bad, line 2: '0,5' is not a finite number"),

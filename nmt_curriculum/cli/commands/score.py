@@ -9,12 +9,15 @@ Options = ScoreOptions
 def _score(options: Options) -> None:
     from data_prep.pipeline.dropping import describe_dropped
     from data_prep.pipeline.scored import score
+    from data_prep.pipeline.summary import describe_columns
 
     record, is_new = score(options, NEURAL_FITTERS)
     if not is_new:
         print(f"{options.out} is already finished; nothing was changed")
     meaning = "each the probability that the pair is noise" if record["calibrated"] else "higher is noisier"
     print(f"{options.out}: {record['pairs']:,} scores in input order, {meaning}")
+    for line in describe_columns(record.get("columns_read", {})):
+        print(line)
     print(f"Dropped, and marked nan: {describe_dropped(record['dropped'])}")
 
 
