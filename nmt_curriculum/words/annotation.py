@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from data_prep.errors import InputError
+from data_prep.languages import language_code, parse_language
 from data_prep.runtime.atomic import atomic_path
 from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import DEFAULT_SPACY_MODEL, SYNTAX
@@ -19,7 +20,9 @@ logger = logging.getLogger(__name__)
 
 @functools.cache
 def available_model(name: str) -> str:
-    """``name``, or the English tokeniser alone where the default model is not installed."""
+    """``name``, a language's code however it is spelt, or English where the default model is not installed."""
+    if parse_language(name) and not (spacy.util.is_package(name) or Path(name, "meta.json").exists()):
+        return language_code(name)
     if name == DEFAULT_SPACY_MODEL and not spacy.util.is_package(name):
         logger.warning("spaCy's %s is not installed, so the text is tokenised but not parsed.", name)
         return "en"

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from data_prep.errors import InputError
-from data_prep.formats.lines import read_lines
+from data_prep.formats.lines import read_text, split_lines
+from data_prep.formats.tables.keyed import json_records
 from data_prep.runtime.atomic import atomic_path, write_json
 from data_prep.runtime.workers import share_out
+from data_prep.vocabulary.normalisation import REWRITTEN
 from nmt_curriculum.words.hashing import digest
 from nmt_curriculum.words.options import CorpusOptions
 
@@ -26,44 +29,43 @@ CACHE_VERSION = 1
 MAX_PARAGRAPH_LENGTH = 100_000  # characters; spaCy's parser needs about 1 GB for that many
 CHUNK_LENGTH = 250_000  # characters
 UNKNOWN = "UNK"
+_VISIBLE = str.maketrans({character: new for character, new in REWRITTEN.items() if new != " "})
 _DIGIT = re.compile(r"\d")
 
 
 def normalise(token: str) -> str:
-    """A token as the vectors know it: case is kept, and each digit becomes ``DG``."""
-    return _DIGIT.sub("DG", unicodedata.normalize("NFC", token))
+    """A token as the vectors know it: case is kept, invisible characters go, and each digit becomes ``DG``."""
+    return _DIGIT.sub("DG", unicodedata.normalize("NFC", token.translate(_VISIBLE) or token))
 
 
-def _json_paragraphs(line: str, place: str) -> list[str]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not JSON ({error}). JSONL has one whole object a line.") from None
-    value = record.get("paragraphs", record.get("text")) if isinstance(record, dict) else None
-    texts = value.split("\n") if isinstance(value, str) else value
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise InputError(f'{place}: expected an object with "text" (a string) or "paragraphs" (a list of strings).')
-    if any(re.search("[\ud800-\udfff]", text) for text in texts):
-        raise InputError(f"{place}: the text holds half of a surrogate pair. Remove that \\u escape.")
-    return texts
+def _json_texts(path: Path, pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
+    for number, _, written in json_records(path, pieces):
+        record = json.loads(written, strict=False) if written.strip() else {"text": ""}
+        value = record.get("paragraphs", record.get("text")) if isinstance(record, dict) else None
+        texts = value.split("\n") if isinstance(value, str) else value
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise InputError(
+                f'{path}, line {number}: expected an object with "text" (a string) or "paragraphs" (a list of strings).'
+            )
+        yield from ((number, text) for text in texts)
 
 
 def read_paragraphs(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """The non-empty paragraphs of a file, with single spaces: a line of text each, or as JSONL records give them."""
-    is_json = None
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        if is_json is None:
-            is_json = bool({".jsonl", ".ndjson", ".json"} & set(path.suffixes) or re.match(r'\s*\{\s*"', line))
-        for text in _json_paragraphs(line, f"{path}, line {number}") if is_json else [line]:
-            if len(text) > MAX_PARAGRAPH_LENGTH:
-                raise InputError(
-                    f"{path}, line {number}: a paragraph of {len(text):,} characters is over the limit of "
-                    f"{MAX_PARAGRAPH_LENGTH:,}. Put each paragraph on a line of its own."
-                )
-            if words := unicodedata.normalize("NFC", text).split():
-                yield " ".join(words)
+    """The non-empty paragraphs of a file, with single spaces: a line of text each, or as JSON records give them."""
+    pieces = read_text(path, encoding)
+    pieces = chain([opening := next(pieces, "")], pieces)
+    if {".jsonl", ".ndjson", ".json"} & set(path.suffixes) or re.match(r'\s*(\[\s*)?\{\s*"', opening):
+        texts = _json_texts(path, pieces)
+    else:
+        texts = enumerate(chain.from_iterable(split_lines(pieces, str(path))), 1)
+    for number, text in texts:
+        if len(text) > MAX_PARAGRAPH_LENGTH:
+            raise InputError(
+                f"{path}, line {number}: a paragraph of {len(text):,} characters is over the limit of "
+                f"{MAX_PARAGRAPH_LENGTH:,}. Put each paragraph on a line of its own."
+            )
+        if words := unicodedata.normalize("NFC", text).split():
+            yield " ".join(words)
 
 
 @dataclass(frozen=True)

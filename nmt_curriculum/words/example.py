@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from data_prep.runtime.atomic import write_text
+from data_prep.runtime.outputs import write_output
 from nmt_curriculum.words.options import FeatureOptions, TaskOptions
 
 _STEMS = ["".join(parts) for parts in product("bdfgklmnprstvz", "aeiou", "lmnrs")]
@@ -55,8 +55,10 @@ def write_example(
         return " ".join(word.form for word in words)
 
     def write(name: str, lines: list[str]) -> Path:
-        write_text(directory / name, "".join(lines))
-        return directory / name
+        path, content = directory / name, "".join(lines)
+        if not (path.is_file() and path.read_bytes() == content.encode()):
+            write_output(path, content)
+        return path
 
     def table(name: str, header: str, *ranges: tuple[int, int]) -> Path:
         words = [word for kind in _WORDS.values() for word in kind]

@@ -18,9 +18,9 @@ DEFAULT_SPACY_MODEL = "en_core_web_sm"
 class CorpusOptions(Checked):
     cache_dir: Annotated[Path, "where tokens and features are kept between runs"] = Path("words-cache")
     encoding: Annotated[str, "encoding of the corpus, lexicons and task files"] = "utf-8"
-    spacy_model: Annotated[
-        str, "spaCy pipeline that tokenises and parses; a language code such as 'en' only tokenises"
-    ] = DEFAULT_SPACY_MODEL
+    spacy_model: Annotated[str, "spaCy pipeline that tokenises and parses; a language such as 'en' only tokenises"] = (
+        DEFAULT_SPACY_MODEL
+    )
     min_count: Annotated[Positive, "words seen less often than this become UNK"] = 10
 
 

@@ -98,5 +98,10 @@ def write_vectors_once(
         require_same(RECORD.read(record), settings, path, "Delete it, or name another --out.")
         logger.info("%s is finished; nothing was changed.", path)
         return
+    if record.exists():  # it is ours only if it says how vectors were made
+        try:
+            RECORD.read(record)
+        except InputError:
+            raise InputError(f"{record} would be overwritten by the record of the vectors. {RECORD.remedy}") from None
     RECORD.write(record, settings)
     save_vectors(train_vectors(corpus, order, options, seed), path, binary=".bin" in path.suffixes)

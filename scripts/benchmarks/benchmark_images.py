@@ -1,90 +1,99 @@
-"""Tests the findings of Wu et al. 2021 on CIFAR, with grids that one core covers in about half an hour.
+"""Policies against standard training and a sweep of pacings, on CIFAR-10 with permuted, crowd-made and clean labels.
 
-    python scripts/benchmarks/benchmark_images.py DATA/images OUT [PART ...]
+    python scripts/benchmarks/benchmark_images.py DATA/images OUT [--settings ...] [--policies ...] [--seeds ...]
 
-DATA/images/cifarN holds cifarN-jpeg.tar.xz (class folders, with training files named by their original index),
-cifarN-cscores.csv.xz (Jiang et al. 2021) and cifarNn-labels.csv.xz (Wei et al. 2022). Finished runs are not repeated.
+DATA/images/cifar10 holds cifar10-jpeg.tar.xz (class folders, with training files named by their original index) and
+cifar10n-labels.csv.xz (Wei et al. 2022). Finished runs are not repeated. Times are CPU seconds, so use one thread.
 """
 
 import argparse
-import shlex
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from scipy.stats import spearmanr
+from data_prep.runtime.jobs import Job, JobOptions, run_jobs
+from nmt_curriculum.images.options import Budget, Curriculum, DataOptions, ScoreOptions, Steering, StudyOptions
+from nmt_curriculum.images.run import train_classifier
+from nmt_curriculum.images.scoring import TABLE, WRONG_LABEL, score_images
+from nmt_curriculum.images.task import Task, load_task
+from nmt_curriculum.reports.spread import Spread
+from nmt_curriculum.reports.table import Table
 
-from nmt_curriculum.cli.main import main as command_line
-from nmt_curriculum.images.options import DataOptions, ScoreOptions
-from nmt_curriculum.images.scoring import read_scores
-from nmt_curriculum.images.task import load_task
-
-NOISY = (
-    "--folds 2 --repeats 2 --score-epochs 5 --steps 1056 --orders curriculum --pacings step linear -a 1.6 -b 0.4 0.6"
-)
-CLEAN_SCORES = "score {cifar10} --out {out}/scores-clean --methods cscore --folds 2 --repeats 1 --score-epochs 10"
-SWEEP = "sweep --finalists 1 --out {out}/{part} "
-PARTS = {
-    "cscore": [CLEAN_SCORES],
-    "permuted": [SWEEP + "{cifar10} --label-noise 0.4 " + NOISY],
-    "real-noise": [SWEEP + "{cifar10} --labels {cifar10n} --label-column worse_label " + NOISY],
-    "short": [
-        SWEEP + "{cifar100} --scores {cscores100} --higher-is easier --steps 352 "
-        "--pacings linear -a 0.8 1.6 -b 0.1 0.2 0.4"
-    ],
-    "clean": [
-        CLEAN_SCORES,
-        SWEEP + "{cifar10} --scores {out}/scores-clean --steps 1760 --orders curriculum "
-        "--pacings linear -a 0.4 0.8 1.6 -b 0.4",
-    ],
-    # The winner of "clean", at twice its budget.
-    "clean-longer": [
-        CLEAN_SCORES,
-        SWEEP + "{cifar10} --scores {out}/scores-clean --steps 3520 --orders curriculum --pacings linear -a 0.4 -b 0.4",
-    ],
-    # Would standard training close the gap with another learning rate?
-    "rates": [
-        f"train {data} --order standard --steps {steps} --lr {rate} --save-dir {{out}}/standard-{steps}-{rate}"
-        for data, steps in [("{cifar100}", 352), ("{cifar10} --label-noise 0.4", 1056)]
-        for rate in (0.04, 0.25)
-    ],
-    "short-tuned": [
-        SWEEP + "{cifar100} --scores {cscores100} --higher-is easier --steps 352 --lr 0.25 "
-        "--standard-lrs 0.25 0.4 0.6 --orders curriculum --pacings linear -a 1.6 -b 0.1 0.2 0.4"
-    ],
-}
+SETTINGS = ("permuted", "cifar10n", "clean")
+MEASURES = ("valid_accuracy", "test_accuracy", "cpu_seconds")
+SCORING = ScoreOptions(folds=2, repeats=2, score_epochs=5)
+# The kinds that won under label noise in Wu et al. 2021: with a = 1.6, the hardest images are never admitted.
+PACINGS = [Curriculum("curriculum", "step", 1.6, start) for start in (0.4, 0.5, 0.6, 0.7, 0.8)]
+PACINGS += [
+    Curriculum("curriculum", *pacing)
+    for pacing in [("linear", 1.6, 0.2), ("linear", 1.6, 0.4), ("quadratic", 1.6, 0.5)]
+]
 
 
-def correlate(data: Path, published: Path, ours: Path) -> None:
-    task = load_task(DataOptions(str(data)))
-    theirs = read_scores(task, ScoreOptions(published, higher_is="easier"))
-    correlation = spearmanr(read_scores(task, ScoreOptions(ours)), theirs).statistic
-    print(f"Spearman correlation with the published c-scores, over {len(task.train):,} images: {correlation:.3f}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"any of {', '.join(PARTS)} (default: all)")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"unknown parts: {', '.join(unknown)}")
-    paths = {
-        "cifar10": arguments.data / "cifar10/cifar10-jpeg.tar.xz",
-        "cifar100": arguments.data / "cifar100/cifar100-jpeg.tar.xz",
-        "cifar10n": arguments.data / "cifar10/cifar10n-labels.csv.xz",
-        "cscores10": arguments.data / "cifar10/cifar10-cscores.csv.xz",
-        "cscores100": arguments.data / "cifar100/cifar100-cscores.csv.xz",
-        "out": arguments.out,
+def data_options(folder: Path, setting: str) -> DataOptions:
+    noise = {
+        "permuted": {"label_noise": 0.4},
+        "cifar10n": {"labels": folder / "cifar10/cifar10n-labels.csv.xz", "label_column": "worse_label"},
     }
-    for part in arguments.parts:
-        for template in PARTS[part]:
-            words = ["images", *(word.format(part=part, **paths) for word in template.split())]
-            print(f"\n$ nmt-curriculum {shlex.join(words)}", flush=True)
-            if status := command_line(words):
-                raise SystemExit(status)
-        if part == "cscore":
-            correlate(paths["cifar10"], paths["cscores10"], arguments.out / "scores-clean")
+    return DataOptions(str(folder / "cifar10/cifar10-jpeg.tar.xz"), **noise.get(setting, {}))
+
+
+def scored(task: Task, out: Path) -> Path:
+    if not (out / "scores" / TABLE).exists():
+        score_images(task, out / "scores", options=SCORING, study=StudyOptions(("cscore",)), jobs=JobOptions(1))
+    return out / "scores" / TABLE
+
+
+def train(task: Task, table: Path, steps: int, how: Curriculum | str, seed: int) -> dict:
+    steered = isinstance(how, str)
+    choice = {"steering": Steering(policy=how)} if steered else {"curriculum": how}
+    scoring = ScoreOptions(table, WRONG_LABEL if steered else "cscore_loss", "harder")
+    with tempfile.TemporaryDirectory() as run:
+        start = time.process_time()
+        summary = train_classifier(task, Path(run), budget=Budget(steps), scoring=scoring, seed=seed, **choice)
+    return summary | {"cpu_seconds": time.process_time() - start}
+
+
+def compare(arguments: argparse.Namespace, setting: str) -> Table:
+    options, out = data_options(arguments.data, setting), arguments.out / setting
+    task = load_task(options)
+    table = scored(task, out)
+
+    def runs(how: Curriculum | str, seeds: list[int], task: Task = task) -> list[dict]:
+        key = f"{how},steps={arguments.steps},noisy-validation={task.options.noisy_validation}".replace(" ", "")
+        jobs = [Job(f"{key},seed={seed}", partial(train, task, table, arguments.steps, how, seed)) for seed in seeds]
+        return [outcome.result for outcome in run_jobs(jobs, out / "jobs", JobOptions(1))]
+
+    found = {"standard": runs(Curriculum("standard"), arguments.seeds)}
+    if setting != "clean":
+        best = max(PACINGS, key=lambda pacing: runs(pacing, arguments.seeds[:1])[0]["valid_accuracy"])
+        found[f"best of {len(PACINGS)} pacings ({best})"] = runs(best, arguments.seeds)
+    found |= {policy: runs(policy, arguments.seeds) for policy in arguments.policies}
+    if setting != "clean" and arguments.noisy_validation:
+        noisy = load_task(replace(options, noisy_validation=True))
+        found |= {
+            f"{policy}, noisy validation": runs(policy, arguments.seeds, noisy) for policy in arguments.noisy_validation
+        }
+    standard, rows = Spread.of(run["cpu_seconds"] for run in found["standard"]).mean, []
+    for name, results in found.items():
+        valid, test, seconds = (Spread.of(run[key] for run in results) for key in MEASURES)
+        rows.append([name, f"{valid:.2f}", f"{test:.2f}", f"{seconds.mean / standard:.2f}"])
+    return Table([setting, "valid %", "test %", f"time, of {standard:.1f} s"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=SETTINGS)
+    parser.add_argument("--policies", nargs="*", default=["passes", "dqn"])
+    parser.add_argument(
+        "--noisy-validation", nargs="*", default=["dqn"], help="policies to run with noisy validation too"
+    )
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--steps", type=int, default=1056)
+    parsed = parser.parse_args()
+    for name in parsed.settings:
+        print(compare(parsed, name), end="\n\n", flush=True)

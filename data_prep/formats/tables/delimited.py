@@ -22,7 +22,7 @@ _DELIMITERS = ",;\t|"
 _DOUBLED_QUOTES = re.compile(r'(?:^|\t)"[^"\t]*(?:""[^"\t]*)+"(?:\t|$)')
 
 
-def quoted_records(place: str, lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+def quoted_records(place: str, lines: Iterable[str], delimiter: str, remedy: str = "") -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     written: list[str] = []
 
@@ -40,10 +40,8 @@ def quoted_records(place: str, lines: Iterable[str], delimiter: str) -> Iterator
             written.clear()
             number = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{place}, line {number}: not valid CSV ({error}). Check the quotes, or give --delimiter if it is not "
-            f"{delimiter!r}."
-        ) from None
+        remedy = remedy or f"Check the quotes, or give --delimiter if it is not {delimiter!r}."
+        raise InputError(f"{place}, line {number}: not valid CSV ({error}). {remedy}") from None
 
 
 def _plain_records(place: str, lines: Iterable[str]) -> Iterator[Record]:
@@ -58,7 +56,7 @@ def _plain_records(place: str, lines: Iterable[str]) -> Iterator[Record]:
         yield number, line.split("\t"), line
 
 
-def _spreadsheet_quoting(lines: Iterable[str]) -> int | None:
+def spreadsheet_quoting(lines: Iterable[str]) -> int | None:
     """A line that shows a TSV file to be quoted as spreadsheets do it, unless any line of the file shows otherwise.
 
     In plain TSV a quote is a character like any other, and the first one inside a sentence settles that.
@@ -115,7 +113,7 @@ def delimited_rows(path: Path, kind: str, chooser: Chooser, options: ReadOptions
             given, head[0] = given or declared[1], ""
         delimiter = given or _delimiter(place, head, chooser)
         lines = chain(head, lines)
-    elif line := _spreadsheet_quoting(read_lines(path, encoding)):
+    elif line := spreadsheet_quoting(read_lines(path, encoding)):
         logger.info(f"{place}, line {line}: the quotes are a spreadsheet's, so the file is read with CSV's quoting")
         quoted = True
     chooser.layout.update(delimiter=delimiter, quoted=quoted)

@@ -47,15 +47,14 @@ def _checked(value: Any, written: str) -> dict[str, Any]:
     return leaves(value)
 
 
-def _lines(path: Path, pieces: Iterable[str], options: ReadOptions) -> Iterator[Record]:
+def _lines(path: Path, pieces: Iterable[str], skip_bad: bool, remedy: str) -> Iterator[Record]:
     for number, line in enumerate(chain.from_iterable(split_lines(pieces, str(path))), 1):
         try:
             yield number, _checked(json.loads(line, strict=False), line) if line.strip() else {}, line
         except (ValueError, TypeError, RecursionError) as error:
-            if not options.skip_bad_rows:
+            if not skip_bad:
                 raise InputError(
-                    f"{path}, line {number}: expected one whole JSON object on each line ({error}). "
-                    "--skip-bad-rows drops such training rows."
+                    f"{path}, line {number}: expected one whole JSON object on each line ({error}). {remedy}"
                 ) from None
             yield number, None, line
 
@@ -113,18 +112,24 @@ def _keyed_rows(path: Path, records: Iterator[Record], chooser: Chooser, options
         yield line, None if values is None else [values.get(key) for key in keys], written
 
 
-def json_rows(path: Path, chooser: Chooser, options: ReadOptions) -> Iterator[Row]:
-    pieces, text = read_text(path, encoding_of(path, options)), ""
+def json_records(
+    path: Path, pieces: Iterator[str], skip_bad: bool = False, remedy: str = "Mend it."
+) -> Iterator[Record]:
+    """JSON Lines, an array of records, or indented objects."""
+    text = ""
     while len(text) < 4096 and (piece := next(pieces, "")):
         text += piece
     array = _ARRAY.match(text)
     if array and "{" in array[0] and re.match(r"[^\n]*\}\s*\n\s*\{", text.lstrip()):
         array = None  # each line is an object that begins so
     if array or _INDENTED.match(text):
-        records = _values(path, text, array.end() if array else 0, pieces)
-    else:
-        records = _lines(path, chain([text], pieces), options)
-    return _keyed_rows(path, records, chooser, options)
+        return _values(path, text, array.end() if array else 0, pieces)
+    return _lines(path, chain([text], pieces), skip_bad, remedy)
+
+
+def json_rows(path: Path, chooser: Chooser, options: ReadOptions) -> Iterator[Row]:
+    pieces, remedy = read_text(path, encoding_of(path, options)), "--skip-bad-rows drops such training rows."
+    return _keyed_rows(path, json_records(path, pieces, options.skip_bad_rows, remedy), chooser, options)
 
 
 def _parquet_records(path: Path) -> Iterator[Record]:

@@ -1,8 +1,6 @@
 """Files with a value for each training image: scores or labels, one a line or as a column of a table."""
 
-import csv
 import logging
-import math
 import posixpath
 import unicodedata
 from collections import Counter
@@ -14,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_prep.errors import InputError
-from data_prep.formats.lines import read_lines
+from data_prep.formats.tables.small import column_name, read_number, read_table
 from nmt_curriculum.images.data.dataset import ImageSet
 
 logger = logging.getLogger(__name__)
@@ -27,30 +25,12 @@ _USUAL_COLUMNS = {"score": ("score", "cscore"), "label": ("label", "class")}
 class Cell:
     text: str
     line: int
+    number: float | None
 
 
 def _composed(text: str) -> str:
     """macOS stores the accents of file names as separate characters; editors do not."""
     return unicodedata.normalize("NFC", text)
-
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
-
-
-def _read_rows(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
-    """The rows that are not empty, each with its line number. The first line shows the delimiter."""
-    lines = list(map(_composed, read_lines(path, encoding)))
-    first = next((line for line in lines if line.strip()), "")
-    reader = csv.reader(lines, delimiter=max("\t;,", key=first.count), skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Save it as CSV.") from None
-    return [(line, row) for line, row in rows if any(row)]
 
 
 def _pick_column(path: Path, header: Sequence[str], kind: str, asked: str | None) -> int:
@@ -79,9 +59,14 @@ def _find(positions: dict[str, int], key: str) -> int | None:
     """A path may start with more folders than the image's name has."""
     parts = key.replace("\\", "/").split("/")
     endings = ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
-    if (number := _number(key)) is not None and number.is_integer():
+    if (number := read_number(key, ",")) is not None and number.is_integer():
         endings.append(str(int(number)))
     return next((positions[ending] for ending in endings if ending in positions), None)
+
+
+def _is_value(cell: str, kind: str, images: ImageSet) -> bool:
+    is_class = kind == "label" and cell in map(_composed, images.classes)
+    return is_class or cell.lower().lstrip("-") in ("nan", "inf") or read_number(cell, ",") is not None
 
 
 def read_column(
@@ -89,16 +74,16 @@ def read_column(
 ) -> list[Cell]:
     """The cells for the ``wanted`` positions of the train split. ``kind`` is ``score`` or ``label``."""
     train = images.splits["train"]
-    rows = _read_rows(path, encoding)
+    known = {*_NAME_KEYS, "index", *_USUAL_COLUMNS[kind]}
+    rows, delimiter = read_table(path, encoding, lambda names: bool(known.intersection(names)))
     first = rows[0][1] if rows else []
-    has_header = bool(first) and all(_number(cell) is None for cell in first if len(first) == 1)
-    has_header &= not (len(first) == 1 and kind == "label" and first[0] in map(_composed, images.classes))
-    if len(first) > 1 and all(_number(cell) is not None for cell in first[1:]):
+    has_header = bool(first) and not (len(first) == 1 and _is_value(first[0], kind, images))
+    if len(first) > 1 and all(read_number(cell, delimiter) is not None for cell in first[1:]):
         raise InputError(
             f"{path}, line {rows[0][0]}: expected a header, such as index,{kind}, or one {kind} a line with a "
             "decimal point."
         )
-    header = [name.lower() for name in rows.pop(0)[1]] if has_header else [kind]
+    header = list(map(column_name, rows.pop(0)[1])) if has_header else [kind]
     chosen = _pick_column(path, header, kind, column)
     for line, row in rows:
         if len(row) != len(header):
@@ -128,14 +113,17 @@ def read_column(
             found[position] = line, row
         if missing := [position for position in wanted.tolist() if position not in found]:
             raise InputError(f"{sizes}: {len(missing):,} that are needed lack one, such as {train.names[missing[0]]}.")
-    return [Cell(found[position][1][chosen], found[position][0]) for position in wanted.tolist()]
+    cells = (found[position] for position in wanted.tolist())
+    return [Cell(row[chosen], line, read_number(row[chosen], delimiter)) for line, row in cells]
 
 
 def as_scores(path: Path, cells: Sequence[Cell]) -> NDArray[np.float64]:
-    values = [_number(cell.text) for cell in cells]
+    values = [cell.number for cell in cells]
     for cell, value in zip(cells, values, strict=True):
-        if value is None or not math.isfinite(value):
+        if value is None:
             raise InputError(f"{path}, line {cell.line}: {cell.text!r} is not a score. Write a number such as 0.25.")
+    if any("." in cell.text for cell in cells) and (odd := next((cell for cell in cells if "," in cell.text), None)):
+        raise InputError(f"{path}, line {odd.line}: {odd.text!r} has a comma, and other scores a point. Use one mark.")
     if len(set(values)) == 1:
         raise InputError(f"Every score in {path} is {values[0]}, which orders nothing. Check --score-column.")
     return np.array(values, dtype=np.float64)
@@ -148,7 +136,8 @@ def as_labels(path: Path, cells: Sequence[Cell], classes: Sequence[str]) -> NDAr
         numbers |= {str(number): number for number in range(len(classes))}
     labels = []
     for cell in cells:
-        if (label := numbers.get(cell.text, numbers.get(cell.text.removesuffix(".0")))) is None:
+        whole = str(int(cell.number)) if cell.number is not None and cell.number.is_integer() else ""
+        if (label := numbers.get(cell.text, numbers.get(whole))) is None:
             raise InputError(
                 f"{path}, line {cell.line}: {cell.text!r} is not one of the {len(classes)} classes "
                 f"({', '.join(classes[:5])}, ...), by name or by number from 0."

@@ -1,10 +1,7 @@
 """The ``words`` commands."""
 
-from importlib.util import find_spec
-
-from data_prep.errors import InputError
+from data_prep.runtime import extras
 
 
 def require_extra() -> None:
-    if missing := [name for name in ("gensim", "optuna", "spacy") if not find_spec(name)]:
-        raise InputError(f"This command needs {', '.join(missing)}: pip install '.[words]' in the project's directory")
+    extras.require_extra("words", "This command", "gensim", "optuna", "spacy")

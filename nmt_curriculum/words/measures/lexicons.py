@@ -1,41 +1,19 @@
 """Readers of the lexicons behind the prototypicality features."""
 
-import csv
-import math
 import unicodedata
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
+from data_prep.formats.tables.small import column_name, read_number, read_table
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "-")
 
 
-def _rows(path: Path, encoding: str) -> Iterator[tuple[int, list[str], str]]:
-    """Each filled row's line number, fields and separator. Beside tabs, quotes are ordinary characters."""
-    separator = ""
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if line.strip("\t;, "):
-            separator = separator or max("\t;,", key=lambda mark: (mark == "\t" and mark in line, line.count(mark)))
-            try:
-                fields = (
-                    line.split("\t")
-                    if separator == "\t"
-                    else next(csv.reader([line], delimiter=separator, strict=True))
-                )
-            except csv.Error as error:
-                raise InputError(f"{path}, line {number}: {error}. Save the file as TSV or CSV.") from None
-            yield number, [unicodedata.normalize("NFC", field.strip()) for field in fields], separator
-
-
-def _number(text: str, separator: str) -> float | None:
-    try:
-        value = float(text if separator == "," else text.replace(",", "."))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
+def _has_number(cells: list[str]) -> bool:
+    """This tells the row of the word "word" from a header."""
+    return any(read_number(cell, "") is not None for cell in cells)
 
 
 def read_ratings(path: Path, columns: tuple[str, ...], encoding: str = "utf-8", bare: bool = True) -> dict[str, float]:
@@ -44,28 +22,28 @@ def read_ratings(path: Path, columns: tuple[str, ...], encoding: str = "utf-8", 
     A file without a header gives the word and then the value, if ``bare`` allows that. Otherwise the result is empty
     where the file lacks the column.
     """
-    rows = _rows(path, encoding)
-    number, first, separator = next(rows, (1, [""], ""))
-    header = [name.strip('"').lower() for name in first]
+    rows, separator = read_table(path, encoding, lambda names: names.count("word") == 1 and not _has_number(names))
+    number, first = rows[0] if rows else (1, [""])
+    header = list(map(column_name, first))
     found = [header.index(name.lower()) for name in columns if name.lower() in header]
     if found and "word" in header:
-        word, column, width = header.index("word"), found[0], len(header)
+        word, column, width, rows = header.index("word"), found[0], len(header), rows[1:]
     elif not bare:
         return {}
-    elif len(first) > 1 and _number(first[1], separator) is not None:
-        word, column, width, rows = 0, 1, len(first), chain([(number, first, separator)], rows)
+    elif len(first) > 1 and read_number(first[1], separator) is not None:
+        word, column, width = 0, 1, len(first)
     else:
         raise InputError(
             f"{path}, line {number}: expected a header with the columns Word and {' or '.join(columns)}, "
             "or rows of a word and a number, separated by tabs, commas or semicolons."
         )
     ratings: dict[str, float] = {}
-    for number, fields, separator in rows:
+    for number, fields in rows:
         if len(fields) <= word or any(fields[width:]):
             raise InputError(f"{path}, line {number}: expected {width} fields, found {len(fields)}. Mend the line.")
         text = fields[column] if column < len(fields) else ""
         if text.lower() not in _MISSING:
-            value = _number(text, separator)
+            value = read_number(text, separator)
             if value is None:
                 raise InputError(f"{path}, line {number}: {text!r} is not a number. Mend it, or leave the cell empty.")
             if not fields[word]:

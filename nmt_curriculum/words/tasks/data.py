@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from data_prep.checks.overlap import loose_form
 from data_prep.errors import InputError
 from data_prep.formats.lines import read_lines
+from data_prep.formats.pipes import rereadable
+from data_prep.formats.tables.small import column_name, read_table
 from nmt_curriculum.words.annotation import tokenise
 from nmt_curriculum.words.hashing import digest
 
@@ -36,13 +39,17 @@ Row = tuple[str, list[str]]  # a place for messages, and the fields found there
 Reader = Callable[[Path, str], list[Sentence]]
 
 
+def _names_label_and_text(names: list[str]) -> bool:
+    return all(set(names) & set(known) for known in (_TEXT_COLUMNS, _LABEL_COLUMNS))
+
+
 def read_labelled(path: Path, encoding: str = "utf-8", model: str = "en") -> list[Sentence]:
     """Rows of label, tab, text; a header may name the two columns among others, in any order.
 
     The text is tokenised by the spaCy ``model``, so that its words meet those of the corpus.
     """
-    rows = [(number, line.split("\t")) for number, line in enumerate(read_lines(path, encoding), 1) if line.strip()]
-    header = [name.strip(' "').lower() for name in rows[0][1]] if rows else []
+    rows, _ = read_table(path, encoding, _names_label_and_text, "\t")
+    header = list(map(column_name, rows[0][1])) if rows else []
     texts, labels = (
         [header.index(name) for name in names if name in header] for names in (_TEXT_COLUMNS, _LABEL_COLUMNS)
     )
@@ -50,10 +57,10 @@ def read_labelled(path: Path, encoding: str = "utf-8", model: str = "en") -> lis
     text, label, width = (texts[0], labels[0], len(header)) if named else (1, 0, 2)
     sentences = []
     for number, fields in rows[named:]:
-        if max(text, label) >= len(fields) or any(map(str.strip, fields[width:])):
+        if max(text, label) >= len(fields) or any(fields[width:]):
             raise InputError(
-                f"{path}, line {number}: expected {width} fields separated by tabs, found {len(fields)}. "
-                "Give the label and then the text, or a header that names 'label' and 'text'."
+                f"{path}, line {number}: expected {width} fields, found {len(fields)}. "
+                "Give the label, a tab and the text, or a header that names 'label' and 'text'."
             )
         if not fields[text].strip() or fields[label].strip().lower() in _NO_LABEL:
             raise InputError(f"{path}, line {number}: the label or the text is empty. Fill it in, or remove the row.")
@@ -168,19 +175,35 @@ def _split_by_document(sentences: list[Sentence]) -> list[list[Sentence]]:
     return [list(chain.from_iterable(units[index] for index in sorted(part))) for part in parts]
 
 
-def read_splits(name: str, paths: Sequence[Path], reader: Reader, encoding: str = "utf-8") -> dict[str, list[Sentence]]:
-    """Train, dev and test sentences from three files, or from one. Dev and test sentences are taken out of train."""
+class Splits(dict[str, list[Sentence]]):
+    """``identity`` is what a stored search knows these by: the sentences before any but exact repeats were removed."""
+
+    identity: dict[str, list[Sentence]]
+
+
+def _form(sentence: Sentence) -> str:
+    return loose_form(" ".join(sentence.words))
+
+
+def read_splits(name: str, paths: Sequence[Path], reader: Reader, encoding: str = "utf-8") -> Splits:
+    """Train, dev and test sentences from three files, or from one.
+
+    Dev and test sentences are taken out of train, even if they differ there in case or punctuation.
+    """
     if len(paths) not in (1, 3):
         raise InputError(f"--{name} takes three files (TRAIN DEV TEST) or one to split, not {len(paths)}.")
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError(f"--{name} names one file twice. Name it once, and it is split into train, dev and test.")
-    files = [reader(Path(path), encoding) for path in paths]
+    files = [reader(rereadable(Path(path)), encoding) for path in paths]
     train, dev, test = files if len(files) == 3 else _split_by_document(files[0])
-    held_out = {sentence.words for sentence in dev + test}
-    kept = [sentence for sentence in train if sentence.words not in held_out]
+    if dev and set(map(_form, dev)) == set(map(_form, test)):
+        raise InputError(f"--{name} has the same sentences in dev and in test. Give each sentences of its own.")
+    exact, held_out = {sentence.words for sentence in dev + test}, set(map(_form, dev + test))
+    kept = [sentence for sentence in train if _form(sentence) not in held_out]
     if len(kept) < len(train):
         logger.info("%s: removed %d training sentences that are also in dev or test.", name, len(train) - len(kept))
-    splits = dict(zip(SPLITS, (kept, dev, test), strict=True))
+    splits = Splits(zip(SPLITS, (kept, dev, test), strict=True))
+    splits.identity = {**splits, "train": [sentence for sentence in train if sentence.words not in exact]}
     for index, (split, sentences) in enumerate(splits.items()):
         if not sentences:
             raise InputError(f"{paths[index % len(paths)]} gives --{name} no {split} sentences of its own. Add some.")
@@ -189,5 +212,6 @@ def read_splits(name: str, paths: Sequence[Path], reader: Reader, encoding: str 
 
 def describe(splits: dict[str, list[Sentence]]) -> str:
     """The splits' sizes and a hash of their content, which is the same however the files were saved."""
+    splits = splits.identity if isinstance(splits, Splits) else splits
     content = digest([[(sentence.words, sentence.labels) for sentence in split] for split in splits.values()])
     return f"{' / '.join(str(len(split)) for split in splits.values())} sentences ({content})"

@@ -25,6 +25,9 @@ def scores_from(task, path, lines, higher_is="harder", column=None):
     [
         [f"{i}.5" for i in ALL],
         ["\ufeffloss\r", *(f" {i}.5 \r" for i in ALL), "\r", ""],
+        ["score", *(f"{i},5" for i in ALL)],
+        ["sep=;", "My scores;;", "", '"index";"score";', *(f"{i};{i},5;" for i in BACKWARDS)],
+        ["\r".join(["index,score", *(f"{i},{i}.5" for i in ALL)])],
         ["Index;Score", *(f"{i};{i}.5" for i in BACKWARDS), ";"],
         ["index,label,class,cscore", *(f"{i},0,ant,{i}.5" for i in BACKWARDS)],
         ["path\tloss", *(f"C:\\data\\{name(i).replace('/', chr(92))}\t{i}.5" for i in BACKWARDS)],
@@ -58,9 +61,9 @@ def test_an_index_is_the_files_number_where_files_are_numbered(tmp_path, write_f
         (["index,score", "3,1", "3,2"], "line 3: the index '3' is also on line 2"),
         (["a,b", "1,2"], "columns a, b. Name one of them with --score-column"),
         ([f"{i},5" for i in ALL], "line 1: expected a header"),
-        (["score", *(f"{i},5" for i in ALL)], "line 2: '0,5' is not a score"),
         (["index,score", "0,1,5"], "line 2: expected 2 fields"),
         (["nan"] * 60, r"line \d: 'nan' is not a score"),
+        (["score", *["0.5", "1,250"] * 30], "has a comma, and other scores a point"),
         (["1"] * 60, "orders nothing"),
     ],
 )

@@ -22,6 +22,7 @@ PARAGRAPHS = ["A café opened.", "It closed in 1999.", "No one came."]
         ("spaces.txt", "\n".join(p.replace(" ", "\u00a0\t\u2028") for p in PARAGRAPHS)),
         ("decomposed.txt", unicodedata.normalize("NFD", "\n".join(PARAGRAPHS))),
         ("articles.jsonl", json.dumps({"paragraphs": PARAGRAPHS[:2]}) + "\n" + json.dumps({"text": PARAGRAPHS[2]})),
+        ("array.json", json.dumps([{"text": text} for text in PARAGRAPHS], indent=2)),
         ("wiki_00", json.dumps({"id": 1, "text": "\n\n".join(PARAGRAPHS)})),
     ],
 )
@@ -44,6 +45,15 @@ def test_every_form_gives_the_same_paragraphs(tmp_path, write, name, text):
 def test_a_bad_record_is_reported_by_line(write, line):
     with pytest.raises(InputError, match=r"c\.jsonl, line 2"):
         list(read_paragraphs(write("c.jsonl", '{"text": "fine"}\n' + line)))
+
+
+@pytest.mark.parametrize("spelling", ["deu_Latn", "deu", "de-AT", "German"])
+def test_any_spelling_of_a_language_gives_its_tokeniser(corpus_of, spelling):
+    assert "z.B." in corpus_of("Es regnet z.B. oft", model=spelling).words
+
+
+def test_invisible_characters_make_no_new_words(corpus_of):
+    assert corpus_of("window win\xaddow \u200ewindow می\u200cروم").words == ["window", "می\u200cروم"]
 
 
 def test_digits_and_rare_words_are_replaced_and_case_is_kept(corpus_of):

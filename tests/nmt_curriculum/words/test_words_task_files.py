@@ -33,7 +33,14 @@ def test_conll_keeps_hash_tokens_however_it_is_laid_out(write, text):
 
 
 @pytest.mark.parametrize(
-    "text", ['1\tso "good\n', 'sentence\tlabel\r\nso " good \t1\r\n\r\n', 'id\tLabel\tText\n7\t1\tso " good\t\n']
+    "text",
+    [
+        '1\tso "good\n',
+        'sentence\tlabel\r\nso " good \t1\r\n\r\n',
+        'id\tLabel\tText\n7\t1\tso " good\t\n',
+        'Reviews\n\ntext;label\n"so ""good";1\n',
+        '1\t"so ""good"\n',
+    ],
 )
 def test_labelled_rows_are_read_with_or_without_a_header(write, text):
     assert read_labelled(write("s.tsv", text)) == [Sentence(("so", '"', "good"), ("1",))]
@@ -74,9 +81,10 @@ def test_one_file_is_split_by_document(write):
 
 
 def test_held_out_sentences_leave_the_training_data(write):
-    paths = [write(name, text) for name, text in {"a": "1\tx\n0\ty\n1\tz", "b": "0\ty", "c": "1\tz"}.items()]
+    paths = [write(name, text) for name, text in {"a": "1\tx\n0\tY.\n1\tz", "b": "0\ty", "c": "1\tz"}.items()]
     assert [sentence.words for sentence in read_splits("sentiment", paths, read_labelled)["train"]] == [("x",)]
-    for wrong, message in ((paths[:2], "three files"), ([*paths[:2], paths[1]], "one file twice")):
+    again = ([*paths[:2], paths[1]], "one file twice"), ([*paths[:2], write("d", "0\ty")], "same sentences")
+    for wrong, message in ((paths[:2], "three files"), *again):
         with pytest.raises(InputError, match=message):
             read_splits("sentiment", wrong, read_labelled)
 

@@ -3,10 +3,11 @@ import pytest
 from gensim.models import KeyedVectors, word2vec
 
 from data_prep.errors import InputError
+from nmt_curriculum.words.example import write_example
 from nmt_curriculum.words.features import compute_features
 from nmt_curriculum.words.options import VectorOptions
 from nmt_curriculum.words.orders import Order, SavedWeights
-from nmt_curriculum.words.vectors import save_vectors, train_vectors
+from nmt_curriculum.words.vectors import save_vectors, train_vectors, write_vectors_once
 
 
 def test_gensims_kernel_gets_every_word_once_and_in_order(corpus_of, monkeypatch):
@@ -49,6 +50,19 @@ def test_saved_vectors_read_back_whole(tmp_path, name):
     loaded = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary="bin" in name)
     assert loaded.index_to_key == ["New_York", "1_000", "猫"]
     assert np.array_equal(loaded.vectors, vectors.vectors)
+
+
+def test_a_file_in_the_place_of_the_vectors_record_is_kept(tmp_path, corpus_of, write):
+    mine = write("wiki.json", '{"text": "my corpus"}')
+    with pytest.raises(InputError, match=r"wiki\.json would be overwritten"):
+        write_vectors_once(tmp_path / "wiki", corpus_of("x y z"), np.arange(1), VectorOptions(), 1)
+    assert mine.read_text() == '{"text": "my corpus"}'
+
+
+def test_the_example_replaces_no_other_file(tmp_path, write):
+    write("corpus.txt", "my corpus")
+    with pytest.raises(InputError, match=r"corpus\.txt would be overwritten"):
+        write_example(tmp_path, 10, 10)
 
 
 def test_orders_put_the_highest_score_first_and_keep_ties_in_place(corpus_of):
