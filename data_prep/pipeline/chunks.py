@@ -81,8 +81,6 @@ class ChunkTask:
         result = {"reasons": reasons}
         if self.scorer and len(text):
             columns = assess(self.scorer, self.encoder.for_scorer(text, segmented))
-            if not np.isfinite(columns[SCORE]).all():
-                raise FloatingPointError("the scorer gave a score that is not finite")
             result |= {_COLUMN + name: values for name, values in columns.items() if self.keep_ids or name == SCORE}
         if self.keep_ids:
             codec = self.encoder.codec

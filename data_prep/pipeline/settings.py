@@ -12,6 +12,7 @@ from data_prep.options import CorpusOptions
 from data_prep.runtime import outputs, records
 from data_prep.runtime.checks import flag_of
 from data_prep.runtime.flags import every_option, to_flat
+from data_prep.scoring.base import plugin_files
 
 _WITHOUT_EFFECT = ("destdir", "out", "workers", "allow_mismatch")
 
@@ -27,6 +28,8 @@ def digest(paths: Iterable[Path]) -> str:
 def _shown(name: str, value: Any, options: CorpusOptions) -> str:
     if isinstance(value, tuple):
         return " ".join(_shown(name, item, options) for item in value)
+    if name == "scorer" and (code := plugin_files(value)):
+        return f"{value} (content {digest(code)})"
     if isinstance(value, Path):
         parallel = name.endswith("pref") and name != "monopref"
         files = locate(value, options.languages, options.reading.format).files if parallel else [value]

@@ -1,6 +1,7 @@
 """What a DATA directory holds, in words."""
 
 import math
+import shlex
 import textwrap
 
 import numpy as np
@@ -15,14 +16,14 @@ _SAMPLES = 2
 _SAMPLE_WIDTH = 110
 
 
-def _printable(text: str, width: int = _SAMPLE_WIDTH) -> str:
+def printable(text: str, width: int = _SAMPLE_WIDTH) -> str:
     """Crawled text can hold escape sequences, which a terminal would obey."""
     plain = "".join(character if character.isprintable() else " " for character in text[: 2 * width])
     return textwrap.wrap(plain + " ", width, max_lines=1, placeholder="…")[0] if plain.strip() else ""
 
 
 def describe_columns(columns_read: dict[str, str]) -> list[str]:
-    return [_printable(f"Read from {table}: {columns}", 400) for table, columns in columns_read.items()]
+    return [printable(f"Read from {table}: {columns}", 400) for table, columns in columns_read.items()]
 
 
 def _validation(corpus: Corpus) -> list[str]:
@@ -61,7 +62,7 @@ def summarise(corpus: Corpus) -> str:
         )
     if (labels := corpus.column(LABEL)) is not None:
         counts = zip(corpus.labels, np.bincount(labels), strict=False)
-        lines.append("Labels: " + ", ".join(f"{_printable(name)} {count:,}" for name, count in counts))
+        lines.append("Labels: " + ", ".join(f"{printable(name)} {count:,}" for name, count in counts))
     meaning = "the probability that a pair is noise" if corpus.calibrated else "higher is noisier"
     lines.append(f"Scores: {manifest['scorer']}{', with the sign changed' if manifest['negated'] else ''}; {meaning}")
     if manifest["scorer"] != "outside scores" and not manifest["settings"].get("--trustedpref"):
@@ -75,10 +76,11 @@ def summarise(corpus: Corpus) -> str:
         if order.name == NOISE:
             low, high = corpus.ranked_scores[[entry.start, entry.stop - 1]]
             about = "not scored" if math.isnan(low) else f"scores {low:.3g} to {high:.3g}, mean {entry.mean_score:.3g}"
-        name = _printable(entry.name) + (" (a whole corpus)" if entry.whole else "")
+        name = printable(entry.name) + (" (a whole corpus)" if entry.whole else "")
         lines += ["", f"{name}: {size:,} pairs ({size / len(order.indices):.1%}), {about}"]
         for _ in shown:
             lines += [
-                f"  {code}  {_printable(text)}" for code, text in zip(corpus.languages, next(samples), strict=True)
+                f"  {code}  {printable(text)}" for code, text in zip(corpus.languages, next(samples), strict=True)
             ]
+    lines += ["", f"To see what it holds: nmt-curriculum inspect {shlex.quote(str(corpus.path))}"]
     return "\n".join(lines)

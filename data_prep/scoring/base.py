@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from data_prep.errors import InputError
 from data_prep.options.scoring import ScorerOptions
+from data_prep.runtime.plugins import is_plugin, load_plugin
 
 if TYPE_CHECKING:
     import numpy as np
@@ -47,10 +49,34 @@ def imported_on_use(module: str, function: str) -> Fitter:
 
 FITTERS: dict[str, Fitter] = {
     "default": imported_on_use("data_prep.scoring.default.scorer", "fit_default"),
+    "best": imported_on_use("data_prep.scoring.cascade", "fit_best"),
     "embeddings": imported_on_use("data_prep.scoring.embeddings", "fit_embeddings"),
     "length": imported_on_use("data_prep.scoring.simple", "fit_length"),
     "rarity": imported_on_use("data_prep.scoring.simple", "fit_rarity"),
 }
+
+
+def _name_and_weight(part: str, fitters: Mapping[str, Fitter]) -> tuple[str, str]:
+    name, colon, weight = part.rpartition(":")
+    return (name, weight) if colon and (name in fitters or not is_plugin(part)) else (part, "1")
+
+
+def _plugged_in(spec: str) -> Fitter:
+    make = load_plugin(spec, "--scorer")
+
+    def fit(options: ScorerOptions, evidence: Evidence) -> Scorer:
+        scorer = make(evidence)
+        if not (hasattr(scorer, "score") and hasattr(scorer, "calibrated")):
+            raise InputError(f"--scorer {spec} must give an object with a method score(pairs) and a flag calibrated.")
+        return scorer
+
+    return fit
+
+
+def plugin_files(scorer: str) -> list[Path]:
+    """The user's own files that a value of ``--scorer`` names."""
+    places = (_name_and_weight(part.strip(), FITTERS)[0].rpartition(":")[0] for part in scorer.split("+"))
+    return [Path(place) for place in places if place.endswith(".py")]
 
 
 def chosen_scorers(options: ScorerOptions, extra: Mapping[str, Fitter] | None = None) -> list[tuple[Fitter, float]]:
@@ -58,11 +84,14 @@ def chosen_scorers(options: ScorerOptions, extra: Mapping[str, Fitter] | None = 
     fitters = {**FITTERS, **(extra or {})}
     chosen = []
     for part in options.scorer.split("+"):
-        name, colon, written = part.strip().partition(":")
+        name, written = _name_and_weight(part.strip(), fitters)
         if name not in fitters:
-            raise InputError(f"--scorer: {name!r} is unknown. Choose from {', '.join(sorted(fitters))}.")
+            if not is_plugin(name):
+                known = ", ".join(sorted(fitters))
+                raise InputError(f"--scorer: {name!r} is unknown. Choose from {known}, or give FILE.py:NAME.")
+            fitters[name] = _plugged_in(name)
         try:
-            weight = float(written) if colon else 1.0
+            weight = float(written)
         except ValueError:
             weight = 0.0
         if not 0 < weight < float("inf"):

@@ -9,18 +9,16 @@ import numpy as np
 
 from data_prep.errors import InputError
 from data_prep.options.scoring import ScorerOptions
+from data_prep.runtime.extras import require_extra
 from data_prep.scoring.base import Evidence
 from data_prep.scoring.pairs import Pairs
 
 
 @cache
 def _load(name: str) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        raise InputError(
-            "The embeddings scorer needs an extra: pip install '.[embeddings]' in the project's directory."
-        ) from None
+    require_extra("embeddings", "This --scorer", "sentence_transformers")
+    from sentence_transformers import SentenceTransformer
+
     try:
         return SentenceTransformer(name)
     except (OSError, ValueError) as error:
@@ -30,10 +28,11 @@ def _load(name: str) -> Any:
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Holds only the model's name, so each worker loads its own copy."""
+    """Holds only the model's name. One process scores, with all of its device, so the model is loaded once."""
 
     model: str
     calibrated = False
+    threaded = True
 
     def score(self, pairs: Pairs) -> np.ndarray:
         return self.distances(pairs.source.text, pairs.target.text) if len(pairs) else np.zeros(0, np.float32)

@@ -3,13 +3,14 @@
 The library takes one sentence at a time. Here its automaton reads all sentences in step, which is many times as fast.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from data_prep.languages import language_code
 
@@ -62,12 +63,35 @@ def load_identifier() -> Identifier:
     return Identifier()
 
 
-def identify(sentences: Sequence[str]) -> list[str]:
-    """Each sentence's ``identifier_code``, or ``und`` if it gives no clue."""
+def _read(sentences: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The log-likelihoods, and each sentence's bytes."""
     encoded = [f" {sentence[:READ_BYTES].lower()} ".encode(errors="replace") for sentence in sentences]
     text, lengths = np.frombuffer(b"".join(encoded), np.uint8), np.array([len(line) for line in encoded], int)
     identifier = load_identifier()
-    return identifier.likeliest(identifier.log_likelihoods(identifier.count_ngrams(text, lengths)))
+    return identifier.log_likelihoods(identifier.count_ngrams(text, lengths)), lengths
+
+
+def identify(sentences: Sequence[str]) -> list[str]:
+    """Each sentence's ``identifier_code``, or ``und`` if it gives no clue."""
+    return load_identifier().likeliest(_read(sentences)[0])
+
+
+def language_mixture(sentences: Sequence[str]) -> dict[str, float]:
+    """The shares of languages that best explain the text, by EM, commonest first.
+
+    Counting verdicts would give part of any Spanish text to Galician and Aragonese, by its short sentences.
+    """
+    if not sentences:
+        return {}
+    log_likelihoods, lengths = _read(sentences)
+    likelihoods = softmax(log_likelihoods / np.sqrt(lengths, dtype=np.float32)[:, None], axis=1)  # as the library does
+    shares = likelihoods.mean(0)
+    for _ in range(30):
+        shares *= likelihoods.T @ (1 / (likelihoods @ shares)) / len(sentences)
+    found: dict[str, float] = defaultdict(float)
+    for code, share in zip(load_identifier().languages, shares.tolist(), strict=True):
+        found[code] += share
+    return dict(sorted(found.items(), key=lambda entry: -entry[1]))
 
 
 def language_shares(sentences: Sequence[str]) -> dict[str, float]:

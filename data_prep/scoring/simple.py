@@ -49,6 +49,10 @@ class Combination:
     references: Sequence[np.ndarray]  # each part's scores on a sample of the corpus
     calibrated = False
 
+    @property
+    def threaded(self) -> bool:
+        return any(getattr(scorer, "threaded", False) for scorer, _ in self.parts)
+
     @classmethod
     def fit(cls, parts: Sequence[tuple[Scorer, float]], evidence: Evidence) -> "Combination":
         rows = np.random.default_rng(evidence.seed).permutation(len(evidence.sample))[:RANKED_PAIRS]

@@ -74,6 +74,11 @@ FORMAT = RecordFormat(
 )
 
 
+def is_data(path: Path) -> bool:
+    """Whether this is prepared data, or would be once it is finished or binned."""
+    return (path / MANIFEST).exists() or (path / WORK).exists() or any(path.glob("train.*.idx"))
+
+
 def read_manifest(path: Path) -> Record:
     if not (path / MANIFEST).is_file():
         if (path / WORK).exists() and (path / TEXT).exists():

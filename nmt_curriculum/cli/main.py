@@ -27,7 +27,7 @@ COMMANDS = {
     "generate": ("cli.commands.generate", "translate a prepared split and score it, with fairseq's output lines"),
     "translate": ("cli.commands.translate", "translate raw text from standard input"),
     "average": ("cli.commands.average", "average checkpoints"),
-    "inspect": ("cli.commands.inspect", "show what a run's policy did"),
+    "inspect": ("cli.commands.inspect", "show what a corpus holds, or what a run's policy did"),
     "compare": ("cli.commands.compare", "train several policies at equal budget and compare them"),
     "teach": ("cli.commands.teach", "train an agent over many episodes and save it"),
     "export": ("cli.commands.export", "take a model, a schedule or filtered text to other tools"),

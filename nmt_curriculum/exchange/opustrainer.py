@@ -18,9 +18,9 @@ import yaml
 from tqdm import tqdm
 from xopen import xopen
 
+from data_prep.cleaning.writers import one_field
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from data_prep.pipeline.export_text import one_field
 from data_prep.runtime.outputs import check_outputs, output_path, write_output
 from data_prep.utility.order import Order
 from nmt_curriculum.augmentation.augmenter import modifiers_of

@@ -8,6 +8,7 @@ from data_prep.scoring.base import Fitter, imported_on_use
 NEURAL_FITTERS: dict[str, Fitter] = {
     "contrastive": imported_on_use("nmt_curriculum.scorers.cross_entropy", "fit_contrastive"),
     "dual-xent": imported_on_use("nmt_curriculum.scorers.cross_entropy", "fit_dual_cross_entropy"),
+    "best": imported_on_use("nmt_curriculum.scorers.sharing", "fit_shared_best"),
     "embeddings": imported_on_use("nmt_curriculum.scorers.sharing", "fit_shared_embeddings"),
 }
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from data_prep.options.scoring import ScorerOptions
 from data_prep.scoring.base import Evidence
+from data_prep.scoring.cascade import Cascade, join
+from data_prep.scoring.default.scorer import fit_default
 from data_prep.scoring.embeddings import Embeddings, fit_embeddings
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import pick_device
@@ -43,6 +45,11 @@ class SharedEmbeddings(Embeddings):
 
 def fit_shared_embeddings(options: ScorerOptions, evidence: Evidence) -> Embeddings:
     return SharedEmbeddings(fit_embeddings(options, evidence).model)
+
+
+def fit_shared_best(options: ScorerOptions, evidence: Evidence) -> Cascade:
+    embeddings = fit_shared_embeddings(options, evidence)
+    return join(fit_default(options, evidence), embeddings, evidence)
 
 
 def lead_or_follow(work: Callable[[], None]) -> None:

@@ -1,7 +1,6 @@
-"""How well the noise scorers tell noise from translations, and what they cost.
+"""How well the noise scorers tell made noise from translations, and what they cost.
 
     python scripts/benchmarks/benchmark_scorers.py DATA WORK [--corpora NAME ...] [--scorer NAME] [--no-trusted]
-    python scripts/benchmarks/benchmark_scorers.py DATA WORK --paracrawl [--opusfilter]
 
 DATA holds bench/ and parallel/. WORK keeps made corpora and scores, so a second run repeats nothing;
 after changing a scorer, name a new WORK.
@@ -15,26 +14,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import rankdata, spearmanr
-from scorer_corpora import MADE, read_pairs
-from sentencepiece import SentencePieceProcessor
+from scipy.stats import spearmanr
+from scorer_corpora import MADE
 from sklearn.metrics import roc_auc_score
 
 from data_prep.formats.lines import read_lines
 from data_prep.made.corpus import NOTE, write_corpus
-from data_prep.made.noise import Pair
 from data_prep.options import ScoreOptions
 from data_prep.options.scoring import ScorerOptions
 from data_prep.pipeline.scored import score
 from data_prep.runtime.atomic import write_json
-from data_prep.scoring.fitting import fit_scorer
-from data_prep.scoring.pairs import Pairs
-from data_prep.vocabulary.subwords import learn_model
 from nmt_curriculum.reports.table import Table
 from nmt_curriculum.scorers.registry import NEURAL_FITTERS
 
 REFERENCE = ("captions-0", "captions-60", "everyday-90", "crawl")
-PARACRAWL_COLUMNS = {"v3": (6, 7), "v6": (4, 5), "v7": (4, 5)}  # of Bicleaner's score and of the label
 
 
 def auc(clean: np.ndarray, noisy: np.ndarray) -> float:
@@ -106,86 +99,6 @@ def measure_corpus(name: str, arguments: argparse.Namespace) -> tuple[list[objec
     ]
 
 
-def default_on_other_text(data: Path, pairs: list[Pair], seed: int) -> np.ndarray:
-    """The default scorer, fitted on a mixed corpus that holds no ParaCrawl pair under test, with news as trusted."""
-    prefixes = ("opus100/sample", "news/newstest2009", "news/newstest2013", "news/ntrex")
-    corpus = [pair for prefix in prefixes for pair in read_pairs(data, prefix)]
-    corpus += read_pairs(data, "tatoeba/en-de")[::10] + read_pairs(data, "crawl-rejects/rejects")[::4]
-    corpus = sorted(set(corpus) - set(pairs))
-    trusted = read_pairs(data, "news/newstest2014")
-    model = learn_model([text for pair in corpus[::3] for text in pair], [], 8000, len(corpus))
-    subwords = SentencePieceProcessor(model_proto=model)
-
-    def encode(text: list[Pair]) -> Pairs:
-        return Pairs.encode([pair[0] for pair in text], [pair[1] for pair in text], subwords)
-
-    sample = encode(corpus)
-    sample = sample.take(np.flatnonzero(np.minimum(sample.source.lengths, sample.target.lengths) > 0))
-    return fit_scorer(ScorerOptions(), sample, encode(trusted), ("de", "en"), subwords, seed).score(encode(pairs))
-
-
-def embedding_distances(pairs: list[Pair]) -> np.ndarray:
-    from data_prep.scoring.embeddings import Embeddings
-
-    return Embeddings(ScorerOptions().embedding_model).distances(*zip(*pairs, strict=True))
-
-
-def opusfilter_rules(pairs: list[Pair]) -> np.ndarray:
-    """(pairs, 2): how many of OpusFilter's standard filters reject each pair, and its mean rank by their scores."""
-    from opusfilter import filters
-
-    rules = [  # each with the sign that makes a higher score noisier
-        (filters.LengthFilter(unit="word", min_length=1, max_length=100), 0),
-        (filters.LengthRatioFilter(unit="word", threshold=3), 1),
-        (filters.LongWordFilter(threshold=40), 1),
-        (filters.HtmlTagFilter(), 1),
-        (filters.CharacterScoreFilter(scripts=["Latin", "Latin"], thresholds=[1, 1]), -1),
-        (filters.LangidFilter(languages=["de", "en"], thresholds=[0, 0]), -1),
-        (filters.TerminalPunctuationFilter(threshold=-2), -1),
-        (filters.NonZeroNumeralsFilter(threshold=0.5), -1),
-        (filters.LongestCommonSubstringFilter(threshold=0.9), 1),
-        (filters.RepetitionFilter(), 1),
-    ]
-    rejections, ranks = np.zeros(len(pairs)), np.zeros(len(pairs))
-    for rule, sign in rules:
-        scores = list(rule.score(pairs))
-        rejections += [not rule.accept(value) for value in scores]
-        ranks += rankdata([np.max(sign * np.array(value, float)) for value in scores])
-    return np.stack([rejections, ranks], 1)
-
-
-def measure_paracrawl(arguments: argparse.Namespace) -> Table:
-    """Misaligned (A) or wrong-language (L) pairs against valid (V) or free (F) translations."""
-    rows = [
-        (version, (fields[3].strip(), fields[2].strip()), float(fields[score_column]), fields[label_column])
-        for version, (score_column, label_column) in PARACRAWL_COLUMNS.items()
-        for line in read_lines(arguments.data / f"parallel/paracrawl-labelled/{version}.en-de.tsv.xz")
-        if (fields := line.split("\t"))[label_column] in ("A", "L", "V", "F")
-    ]
-    versions, pairs, bicleaner, labels = (list(column) for column in zip(*rows, strict=True))
-    noisy, work = np.isin(labels, ["A", "L"]), arguments.work
-    default = cached(
-        work / f"paracrawl.default.{arguments.seed}.json",
-        lambda: default_on_other_text(arguments.data, pairs, arguments.seed),
-    )
-    embeddings = cached(work / "paracrawl.embeddings.json", lambda: embedding_distances(pairs))
-    results = {
-        "Bicleaner, the files' column": (-np.array(bicleaner), None),
-        "default": default,
-        "embeddings": embeddings,
-        "default+embeddings": (rankdata(default[0]) + rankdata(embeddings[0]), default[1] + embeddings[1]),
-    }
-    if arguments.opusfilter:
-        rules, seconds = cached(work / "paracrawl.opusfilter.json", lambda: opusfilter_rules(pairs))
-        results |= {"OpusFilter, rejections": (rules[:, 0], seconds), "OpusFilter, mean rank": (rules[:, 1], seconds)}
-    table = []
-    for name, (scores, cost) in results.items():
-        parts = [np.array(versions) == version for version in PARACRAWL_COLUMNS]
-        aucs = [auc(scores[part & ~noisy], scores[part & noisy]) for part in parts]
-        table.append([name, *(f"{value:.3f}" for value in [*aucs, np.mean(aucs)]), cost and f"{cost:.0f}"])
-    return Table([f"{len(pairs)} pairs", *PARACRAWL_COLUMNS, "mean AUC", "CPU s"], table)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -194,13 +107,8 @@ def main() -> None:
     parser.add_argument("--scorer", default="default")
     parser.add_argument("--no-trusted", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--paracrawl", action="store_true", help="needs the embeddings extra")
-    parser.add_argument("--opusfilter", action="store_true", help="needs opusfilter and py3langid<0.4")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.WARNING)
-    if arguments.paracrawl:
-        print(measure_paracrawl(arguments))
-        return
     results = [measure_corpus(name, arguments) for name in arguments.corpora]
     header = ["corpus", "AUC", "noise", "above 0.5", "clean above 0.5", "length correlation", "CPU s"]
     print(Table(header, [row for row, _ in results]), end="\n\n")

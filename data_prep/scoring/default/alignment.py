@@ -189,7 +189,9 @@ class Lexicon:
         return dict(zip(features, columns, strict=True)), copied
 
 
-def _describe(block: _Aligned, axis: int, words: Words, same: np.ndarray, kept: np.ndarray, total: float) -> dict[str, np.ndarray]:
+def _describe(
+    block: _Aligned, axis: int, words: Words, same: np.ndarray, kept: np.ndarray, total: float
+) -> dict[str, np.ndarray]:
     """How well the other side accounts for the words of this one."""
     side, evidence = block.sides[axis], block.evidence[axis]
     unlinked = side.present * (1 - block.links.sum(1 - axis)).clip(0)

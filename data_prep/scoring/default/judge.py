@@ -19,6 +19,7 @@ BIAS, CLASSIFIER = "bias", "classifier"
 _GREATER = ("content missed", "missed", "lost name", "lost names", "unmatched numbers", "marks", "word bigram worst")
 _LESSER = ("language margin", "language odds", "unmatched numbers", "late evidence", "word bigram mean")
 _SHARED = ("size ratio", "same ending", "displacement", "links in step")
+INPUTS = (CLASSIFIER, *_SHARED, *(f"greater {name}" for name in _GREATER), *(f"lesser {name}" for name in _LESSER))
 # These depend on the pair of languages, so they count from their usual value in the corpus.
 _RELATIVE = ("size ratio", *(f"{side} language {name}" for side in SIDES for name in ("margin", "odds")))
 
@@ -59,7 +60,9 @@ class Judge:
     def log_odds(self, features: dict[str, np.ndarray], log_odds: np.ndarray) -> np.ndarray:
         """That each pair is noise of this kind, against its being a translation."""
         inputs = self.inputs(features, log_odds)
-        return self.weights[BIAS] + self.log_prior + np.array([self.weights[name] for name in inputs]) @ [*inputs.values()]
+        return (
+            self.weights[BIAS] + self.log_prior + np.array([self.weights[name] for name in inputs]) @ [*inputs.values()]
+        )
 
     def kinds(self, features: dict[str, np.ndarray]) -> np.ndarray:
         """For each pair, the code of the kind of noise that weighs most against it."""

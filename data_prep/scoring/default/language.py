@@ -21,7 +21,7 @@ COPIED_WEIGHT = 0.2  # a word on both sides is mostly a name, which says little 
 def expected_languages(code: str, found: Sequence[str], trusted: bool) -> set[str]:
     """What the identifier calls this side's language, given its verdicts on trusted text or else on the corpus.
 
-    File suffixes such as ``src`` name no language, and the identifier takes a language that it lacks for its neighbours.
+    File suffixes such as ``src`` name no language, and the identifier takes one that it lacks for its neighbours.
     """
     shares = {language: count / len(found) for language, count in Counter(found).most_common()}
     named, commonest = identifier_code(code), next(iter(shares))

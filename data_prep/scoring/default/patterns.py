@@ -22,7 +22,9 @@ MOJIBAKE = "|".join(
         rf"(?:[РС]{_misread('cp1251')}){{3}}",
     ]
 )
-ENTITY = r"&(?:amp|apos|quot|[lg]t|nbsp|copy|szlig|\w(?:uml|acute|grave|tilde|circ|dash|[sda]quo)|#x?[[:xdigit:]]{2,5});"
+ENTITY = (
+    r"&(?:amp|apos|quot|[lg]t|nbsp|copy|szlig|\w(?:uml|acute|grave|tilde|circ|dash|[sda]quo)|#x?[[:xdigit:]]{2,5});"
+)
 QUOTE = "['\"]"
 BOILERPLATE = "|".join(
     [

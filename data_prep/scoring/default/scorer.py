@@ -78,6 +78,11 @@ class DefaultScorer:
                     columns[name][rows] = values
         return columns
 
+    def judge_inputs(self, pairs: Pairs) -> np.ndarray:
+        """(pairs, len(judge.INPUTS)), to fit the judge's weights on."""
+        named = self.features.measure(pairs, self.features.words(pairs))
+        return as_matrix(self.judge.inputs(named, _log_odds(self.network.logits(as_matrix(named)) + self.shift)))
+
     def _assess(self, pairs: Pairs) -> dict[str, np.ndarray]:
         words = self.features.words(pairs)
         named = self.features.measure(pairs, words)

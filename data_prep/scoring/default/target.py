@@ -5,7 +5,18 @@ import numpy as np
 from data_prep.scoring.default.network import Network, softmax
 
 STEPS = 150
-_MONOLINGUAL = ("gram", "language", "foreign", "strangest", "unseen", "size", "repeats", "fragments", "symbols", "closed")
+_MONOLINGUAL = (
+    "gram",
+    "language",
+    "foreign",
+    "strangest",
+    "unseen",
+    "size",
+    "repeats",
+    "fragments",
+    "symbols",
+    "closed",
+)
 
 
 class SoundTarget:

@@ -9,7 +9,7 @@ from data_prep.runtime.checks import Checked, Positive, PositiveAmount, flag_of
 FLAGS_OF = {
     "ctranslate2": ("quantization",),
     "opustrainer": ("pairs", "epochs", "stages", "data"),
-    "text": ("keep",),
+    "text": ("keep", "max_score", "min_score", "rejects"),
 }
 Quantization = Literal[
     "float32", "float16", "bfloat16", "int16", "int8", "int8_float32", "int8_float16", "int8_bfloat16"
@@ -23,9 +23,12 @@ class Options(Checked):
         Literal["ctranslate2", "transformers", "fairseq", "opustrainer", "text"],
         "the model for one of three libraries, the schedule, or the cleanest pairs",
     ]
-    out: Annotated[Path, "where to write; for text, a prefix or a .tsv file, with .gz to compress"]
+    out: Annotated[Path, "where to write; for text, a prefix, or a .tsv, .csv, .jsonl, .tmx or .xlsx file"]
     quantization: Annotated[Quantization | None, "ctranslate2: the weights' type (default: float32)"] = None
     keep: Annotated[float | None, "text: the cleanest fraction to keep (default: all)"] = None
+    max_score: Annotated[float | None, "text: keep the pairs that score at most this, such as 0.5"] = None
+    min_score: Annotated[float | None, "text: the same for outside scores in which higher is cleaner"] = None
+    rejects: Annotated[Path | None, "text: also write all other pairs here, each with its reason"] = None
     pairs: Annotated[Positive | None, "opustrainer: your budget in training pairs (default: the run's)"] = None
     epochs: Annotated[PositiveAmount | None, "opustrainer: your budget in multiples of the corpus's size"] = None
     stages: Annotated[Positive | None, "opustrainer: the most stages to write (default: 8)"] = None
@@ -75,10 +78,11 @@ def _to_opustrainer(options: Options) -> str:
 
 
 def _to_text(options: Options) -> str:
-    from data_prep.pipeline.export_text import export_text
+    from data_prep.cleaning.cut import Cut
+    from data_prep.cleaning.export import export_text
 
-    count, paths = export_text(options.source, options.out, 1.0 if options.keep is None else options.keep)
-    return f"Wrote {count:,} pairs to {' and '.join(map(str, paths))}"
+    cut = Cut(options.keep, options.max_score, options.min_score)
+    return str(export_text(options.source, options.out, cut, options.rejects))
 
 
 EXPORTS = {

@@ -6,7 +6,8 @@ from scipy.stats import rankdata
 
 from data_prep.errors import InputError
 from data_prep.options.scoring import ScorerOptions
-from data_prep.scoring.base import chosen_scorers
+from data_prep.scoring.base import Evidence, chosen_scorers
+from data_prep.scoring.cascade import join, unsure
 from data_prep.scoring.fitting import fit_scorer
 from data_prep.scoring.pairs import Pairs
 from nmt_curriculum.scorers.registry import NEURAL_FITTERS
@@ -36,10 +37,11 @@ def test_a_combination_weighs_percentiles(made):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (ScorerOptions("lenght"), "'lenght' is unknown. Choose from contrastive, default, dual-xent"),
+        (ScorerOptions("lenght"), "'lenght' is unknown. Choose from best, contrastive, default, dual-xent"),
         (ScorerOptions("length+"), "'' is unknown"),
         (ScorerOptions("length:-1+rarity"), "positive number"),
         (ScorerOptions("length:much"), "positive number"),
+        (ScorerOptions("absent.py:Scorer"), "there is no file absent.py"),
         (ScorerOptions(scorer_updates=0), "--scorer-updates"),
     ],
 )
@@ -67,3 +69,24 @@ def test_embeddings_give_the_cosine_distance_under_the_named_model(made, bag_of_
     np.testing.assert_allclose(scores, [0, 1 - 0.5**0.5, 1], atol=1e-3)
     with pytest.raises(InputError, match="--embedding-model"):
         fit(made, "embeddings", embedding_model=str(tmp_path / "absent"))
+
+
+def test_the_best_scorer_asks_the_embeddings_only_about_unsure_pairs(made, default_scorer):
+    asked = []
+
+    class Oracle:
+        """Stands in for a model that needs a download."""
+
+        def score(self, pairs):
+            asked.extend(pairs.source.text)
+            return np.array([pair not in good for pair in zip(pairs.source.text, pairs.target.text, strict=True)], "f")
+
+    text = list(zip(made.sample.source.text, made.sample.target.text, strict=True))
+    good, noisy = {text[row] for row in np.flatnonzero(made.kinds == "clean")}, made.kinds != "clean"
+    best = join(default_scorer, Oracle(), Evidence(made.sample, None, ("de", "en"), made.subwords, 1))
+    asked.clear()
+    first, second = default_scorer.score(made.sample), best.score(made.sample)
+    doubted = unsure(first)
+    assert 0 < len(asked) == len(doubted) < len(first) / 5
+    assert np.array_equal(np.delete(first, doubted), np.delete(second, doubted))
+    assert np.abs(second - noisy)[doubted].mean() < np.abs(first - noisy)[doubted].mean() / 2

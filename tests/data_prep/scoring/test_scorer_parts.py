@@ -5,9 +5,9 @@ import pytest
 
 from data_prep.scoring.default.counts import FOLDS, FoldCounts, mix
 from data_prep.scoring.default.language import expected_languages
-from data_prep.scoring.identifier import identify
 from data_prep.scoring.default.numbers import unmatched_numbers
 from data_prep.scoring.default.words import DIGITS, LETTERS, PUNCTUATION, WordSplitter
+from data_prep.scoring.identifier import identify
 from data_prep.scoring.pairs import Side
 
 

@@ -1,0 +1,1 @@
+"""Cleaning as a job of its own: the kept and the rejected pairs of a prepared corpus, as files like its inputs."""

@@ -1,0 +1,1 @@
+"""The report on a prepared corpus: ``inspect DATA``."""
