@@ -17,6 +17,7 @@ from urllib.parse import quote
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import exclusive
 from data_prep.runtime.checks import Checked, Positive
+from data_prep.runtime.extras import require_extra
 from data_prep.runtime.records import RecordFormat, as_stored
 from data_prep.runtime.workers import available_cores, start_workers
 
@@ -152,10 +153,9 @@ class _Cluster:
     """Dask moves the job of a lost worker to another."""
 
     def __init__(self, options: JobOptions, count: int | None) -> None:
-        try:
-            from distributed import Client, as_completed
-        except ImportError:
-            raise InputError("--scheduler needs Dask: pip install '.[dask]' in the project's directory") from None
+        require_extra("dask", "--scheduler", "distributed")
+        from distributed import Client, as_completed
+
         try:
             self._client = Client(options.scheduler, set_as_default=False)
         except (OSError, ValueError) as error:

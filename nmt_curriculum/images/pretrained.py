@@ -61,9 +61,11 @@ class Transformers(nn.Module):
         super().__init__()
         config = AutoConfig.from_pretrained(name, num_labels=classes or 1, trust_remote_code=False)
         if weights:
-            verbosity, settings = logging.get_verbosity(), {"use_safetensors": True, "ignore_mismatched_sizes": True}
+            verbosity = logging.get_verbosity()
             logging.set_verbosity_error()  # it would warn that the head is new
-            self.inner = AutoModelForImageClassification.from_pretrained(name, config=config, **settings).float()
+            self.inner = AutoModelForImageClassification.from_pretrained(
+                name, config=config, use_safetensors=True, ignore_mismatched_sizes=True, trust_remote_code=False
+            ).float()
             logging.set_verbosity(verbosity)
         else:
             self.inner = AutoModelForImageClassification.from_config(config).float()

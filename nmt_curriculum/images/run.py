@@ -54,7 +54,8 @@ def train_classifier(
     needed = scoring if curriculum.order in ("curriculum", "anti-curriculum") else None
     if steering.policy:
         _check_policy(steering.policy, curriculum)
-        needed, trusted = preferring_wrong_labels(scoring), steering.trusted and load_trusted(steering.trusted, task)
+        needed = preferring_wrong_labels(scoring)
+        trusted = load_trusted(steering.trusted, task) if steering.trusted else None
         settings = asdict(steering) | {"trusted": trusted and trusted.training.images.fingerprint}
     settings |= {"class_balance": budget.class_balance, "seed": seed}
     with open_with_scores(save_dir, "train", settings, task, recipe, needed, jobs, bool(steering.policy)) as scores:

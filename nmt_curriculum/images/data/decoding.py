@@ -64,7 +64,8 @@ def _to_bytes(image: Image.Image, content: bytes, depth: int) -> tuple[Image.Ima
     if image.mode.startswith("I"):
         values = np.asarray(image).clip(0, 2**FULL_DEPTH - 1).astype(np.uint16, copy=False)
     else:
-        values = np.asarray(image)[..., :3].astype(np.uint16) << 8
+        values = np.asarray(image)[..., :3].astype(np.uint16)
+        values <<= 8
         values |= np.asarray(_low_bytes(content))[..., :3]
     used = max(8, int(values.max()).bit_length())
     values >>= depth - 8
@@ -109,4 +110,4 @@ def decode_all(source: Path, files: Iterable[Member], size: int, depth: int) -> 
         for batch in batches():
             # Threads pay only for files so large that decoding, not Python, takes the time.
             spread = pool.map if batch and len(batch[0][1]) > 10_000 else map
-            yield from spread(lambda file: decode(*file, size, depth), batch)
+            yield from spread(lambda file: decode(file[0], file[1], size, depth), batch)

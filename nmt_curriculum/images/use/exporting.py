@@ -1,5 +1,6 @@
 """``images export``: a folder that timm loads, or transformers if the model came from there."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def _for_timm(trained: Trained, folder: Path, out: Path) -> str:
     model: Any = trained.classifier.model
     name, size, intake = trained.recipe.name, trained.classifier.size, trained.classifier.intake
     weights, code, config = model.state_dict(), _TIMM.format(place=f"local-dir:{out.as_posix()}"), {}
+    arguments: Mapping[str, object]
     if not trained.recipe.pretrained and (name in STEM_STRIDES or size <= SMALL_IMAGE):
         architecture, arguments = "nmt_curriculum_network", {"network": name, "size": size}
         weights = {f"network.{key}": values for key, values in weights.items()}

@@ -34,4 +34,4 @@ def open_trained(run: Path, cpu: bool = False) -> Trained:
     )
     classifier = Classifier(recipe, len(state["classes"]), size, weights=False)
     classifier.model.load_state_dict(state["model"])
-    return Trained(classifier, recipe, state["classes"], state.get("side", size), state.get("depth", FULL_DEPTH))
+    return Trained(classifier, recipe, state["classes"], int(state.get("side") or size), state.get("depth", FULL_DEPTH))

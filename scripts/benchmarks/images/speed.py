@@ -1,6 +1,6 @@
 """Training images a second: our loop against torchvision's transforms and a DataLoader, with the same model and cores.
 
-    python scripts/benchmarks/benchmark_images_speed.py DATA/images/cifar10/cifar10-jpeg.tar.xz
+    python scripts/benchmarks/images/speed.py DATA/images/cifar10/cifar10-jpeg.tar.xz
 
 Needs torchvision. Both sides start from decoded pixels in memory, as torchvision's CIFAR10 does. The usual loop is
 timed in several settings, also with our number format and memory layout, and the ratio is to the fastest of them.

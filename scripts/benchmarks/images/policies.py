@@ -1,6 +1,6 @@
 """Policies against standard training and a sweep of pacings, on CIFAR-10 with permuted, crowd-made and clean labels.
 
-    python scripts/benchmarks/benchmark_images.py DATA/images OUT [--settings ...] [--policies ...] [--seeds ...]
+    python scripts/benchmarks/images/policies.py DATA/images OUT [--settings ...] [--policies ...] [--seeds ...]
 
 DATA/images/cifar10 holds cifar10-jpeg.tar.xz (class folders, with training files named by their original index) and
 cifar10n-labels.csv.xz (Wei et al. 2022). Finished runs are not repeated. Times are CPU seconds, so use one thread.

@@ -1,8 +1,8 @@
 """Finding CIFAR-10N's wrong labels, beside cleanlab with the same features or probabilities. Needs timm and cleanlab.
 
-    python scripts/benchmarks/benchmark_image_labels.py DATA/images OUT [--images 4000] [--seeds 1 2 3]
+    python scripts/benchmarks/images/wrong_labels.py DATA/images OUT [--images 4000] [--seeds 1 2 3]
 
-DATA and OUT are those of benchmark_images.py, whose c-score models give the probabilities. Times are CPU seconds.
+DATA and OUT are those of policies.py, whose c-score models give the probabilities. Times are CPU seconds.
 """
 
 import argparse
@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from benchmark_images import SCORING, data_options, scored
 from cleanlab.count import estimate_cv_predicted_probabilities
 from cleanlab.filter import find_label_issues
 from cleanlab.rank import get_label_quality_scores
+from policies import SCORING, data_options, scored
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import average_precision_score
