@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch.nn import functional
 CPU_LOGITS_PER_CHUNK = 2**19  # stays in a core's cache
 GPU_LOGITS_PER_CHUNK = 2**27
 MIN_CHUNK_ROWS = 256
+FEWEST_ONEDNN_PRODUCTS = 2**20  # it takes half a millisecond to compile the kernel of each new shape
 ONEDNN_IS_WIDE = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 
 
@@ -79,6 +81,25 @@ class Linear(torch.nn.Linear):
         if ONEDNN_IS_WIDE and inputs.is_cpu:
             return _CpuLinear.apply(inputs, self.weight, self.bias)
         return functional.linear(inputs, self.weight, self.bias)
+
+
+class PackedLinear(torch.nn.Module):
+    """For decoding on a CPU: float32 in and out, with a weight that is laid out once for oneDNN, in ``dtype``."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.plain, self.dtype = (weight.detach(), None if bias is None else bias.detach()), dtype
+
+    @cached_property
+    def _packed(self) -> tuple[Tensor, Tensor | None]:
+        weight, bias = self.plain
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(self.dtype), MIN_CHUNK_ROWS)
+        return packed, None if bias is None else bias.to(self.dtype)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not ONEDNN_IS_WIDE or inputs.numel() * self.plain[0].size(0) < FEWEST_ONEDNN_PRODUCTS:
+            return functional.linear(inputs, *self.plain)
+        return _onednn_linear(inputs.to(self.dtype), *self._packed).float()
 
 
 def _attention_weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:

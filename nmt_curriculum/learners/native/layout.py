@@ -21,14 +21,14 @@ WIDTH_MULTIPLE = 32  # softmax is three times slower on rows that do not fill wh
 MASKED = -1e4  # finite in float16, and enough for softmax to give exactly zero
 
 
-def _round_up(value: int, multiple: int) -> int:
+def round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
 def _assign_rows(source_sizes: Ints, target_sizes: Ints) -> tuple[Ints, Ints, Ints]:
     """Longest pair first, each into the emptiest row. Returns each pair's row, source column and target column."""
     lengths = np.maximum(source_sizes, target_sizes)
-    width = _round_up(int(lengths.max()), WIDTH_MULTIPLE)
+    width = round_up(int(lengths.max()), WIDTH_MULTIPLE)
     rows = [(0, row, 0, 0) for row in range(max(source_sizes.sum(), target_sizes.sum()) // width + 1)]
     places = [(0, 0, 0)] * len(lengths)
     sources, targets = source_sizes.tolist(), target_sizes.tolist()
@@ -50,14 +50,16 @@ class Grid:
     move tokens to slots and another bring gradients back, with zeros wherever there is no real token.
     """
 
-    def __init__(self, tokens: Ints, sizes: Ints, rows: Ints, columns: Ints, device: torch.device) -> None:
+    def __init__(
+        self, tokens: Ints, sizes: Ints, rows: Ints, columns: Ints, device: torch.device, multiple: int = WIDTH_MULTIPLE
+    ) -> None:
         self.device = device
         self.count = len(tokens)
         self.rows = int(rows.max()) + 1
-        self.width = _round_up(int((columns + sizes).max()), WIDTH_MULTIPLE)
+        self.width = round_up(int((columns + sizes).max()), multiple)
         if self.rows * self.width == self.count:
-            self.width += WIDTH_MULTIPLE
-        padded = _round_up(self.count + 1, TOKEN_MULTIPLE)
+            self.width += multiple
+        padded = round_up(self.count + 1, TOKEN_MULTIPLE)
         within = positions_within(sizes)
         slots = np.repeat(rows * self.width + columns, sizes) + within
 
@@ -111,6 +113,6 @@ class Layout:
         )
 
 
-def one_per_row(sentences: Sentences, device: torch.device) -> Grid:
+def one_per_row(sentences: Sentences, device: torch.device, multiple: int) -> Grid:
     rows = np.arange(len(sentences))
-    return Grid(sentences.tokens, sentences.sizes, rows, np.zeros_like(rows), device)
+    return Grid(sentences.tokens, sentences.sizes, rows, np.zeros_like(rows), device, multiple)

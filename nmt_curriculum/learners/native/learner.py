@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_
 from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.architectures import TransformerConfig
 from nmt_curriculum.learners.files.checkpoint import read_starting_point
-from nmt_curriculum.learners.native.decoder import NativeDecoder
+from nmt_curriculum.learners.native.decoder import decoder_of, packed_decoder_of
 from nmt_curriculum.learners.native.initial import initial_weights
 from nmt_curriculum.learners.native.kernels import loss_and_gradients, token_log_likelihoods
 from nmt_curriculum.learners.native.layout import Layout
@@ -27,7 +26,7 @@ from nmt_curriculum.learners.native.model import Transformer, block_shape
 from nmt_curriculum.learners.native.optimiser import Optimiser
 from nmt_curriculum.learners.protocol import Hypothesis
 from nmt_curriculum.learners.schedules import dropout_for, rate_factor
-from nmt_curriculum.learners.search import Symbols, translate
+from nmt_curriculum.learners.search import Start, Symbols, translate
 from nmt_curriculum.options import Setup
 from nmt_curriculum.options.search import SearchOptions
 
@@ -68,6 +67,7 @@ class NativeLearner:
         self._optimiser = Optimiser(setup.optimisation, self._weights, self._gradient, blocks, self.dtype)
         self._seed = self._updates = self._tokens = 0
         self._loss_scale = torch.full((), FP16_START_SCALE, device=self.device)
+        self._packed: Start | None = None  # a CPU's decoder, kept until the weights change
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
         parts = flat.split([shape.numel() for shape in self._shapes.values()])
@@ -118,7 +118,7 @@ class NativeLearner:
         if self.dtype == torch.float16:
             self._unscale(tokens)
         self._optimiser.step(self._rate_factor())
-        self._working.copy_(self._weights)
+        self._weights_changed()
         self._updates += 1
         return ranks.add_up(losses)
 
@@ -179,18 +179,20 @@ class NativeLearner:
             scale /= 8
         return [view.clone() for view in self._gradient_views if view.dim() == 2], float(nll) / len(pairs.target.tokens)
 
-    def _for_decoding(self) -> Transformer:
-        model = self.model
-        if self.device.type == "cpu" and self.setup.hardware.precision == "auto" and self.dtype != torch.float32:
-            # Shapes change at every step, and a CPU would compile a bfloat16 kernel for each.
+    def _decoder(self) -> Start:
+        if self.device.type != "cpu":
+            return decoder_of(self.model.eval())
+        if not self._packed:
             model = Transformer(self.config, len(self.codec.source), len(self.codec.target))
             self._bind(model, self._weights)
-        return model.eval()
+            # Only when asked, since in float32 a line's translation hardly ever depends on the lines beside it.
+            self._packed = packed_decoder_of(model, torch.bfloat16 if self.setup.hardware.bf16 else torch.float32)
+        return self._packed
 
     def translate(
         self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
     ) -> list[list[Hypothesis]]:
-        models = [partial(NativeDecoder, learner._for_decoding()) for learner in (self, *others)]
+        models = [learner._decoder() for learner in (self, *others)]
         symbols = Symbols(len(self.codec.target), EOS, PAD, UNK)
         return translate(models, symbols, sources, search, references, self.setup.batches.max_target_positions)
 
@@ -207,7 +209,11 @@ class NativeLearner:
                 )
         for name, view in self._views(self._weights).items():
             view.copy_(weights[name])
+        self._weights_changed()
+
+    def _weights_changed(self) -> None:
         self._working.copy_(self._weights)
+        self._packed = None
 
     def state_dict(self) -> dict[str, Any]:
         counters = {"seed": self._seed, "updates": self._updates, "tokens": self._tokens}

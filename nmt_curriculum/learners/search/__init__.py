@@ -12,7 +12,7 @@ from nmt_curriculum.learners.search.beam import Decoder, Task, run_search
 from nmt_curriculum.learners.search.choices import Symbols
 from nmt_curriculum.options.search import SearchOptions
 
-__all__ = ["Decoder", "Symbols", "translate"]
+__all__ = ["Decoder", "Start", "Symbols", "translate"]
 
 USUAL_BEAM = 5  # a wider one takes fewer sentences at once
 Start = Callable[[Sentences, int], Decoder]  # encodes the sources, for this many hypotheses of each

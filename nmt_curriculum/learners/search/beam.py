@@ -92,6 +92,12 @@ class _Tree:
         return found
 
 
+def _usual_count(least: int) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16 and so on. Libraries plan or compile again for every new shape."""
+    power = 1 << (int(least) - 1).bit_length()
+    return power * 3 // 4 if least <= power * 3 // 4 else power
+
+
 def _log_probabilities(decoders: Sequence[Decoder], states: Sequence[Tensor], temperature: float) -> Tensor:
     each = []
     for decoder, own in zip(decoders, states, strict=True):
@@ -135,10 +141,11 @@ def run_search(
 
         ends = tokens == symbols.end
         finished = ends & (totals > -math.inf)
-        finished[:, beam:].fill_(False)
-        finished &= finished.cumsum(1) <= wanted
+        if beam > 1:
+            finished[:, beam:].fill_(False)
+            finished &= finished.cumsum(1) <= wanted
         wanted = wanted - finished.sum(1, keepdim=True)
-        nodes = tree.add(active, nodes.gather(1, parents), tokens, totals, finished)
+        nodes = tree.add(active, nodes if beam == 1 else nodes.gather(1, parents), tokens, totals, finished)
         totals = totals.masked_fill(ends, -math.inf)
         if tokens.size(1) > beam:
             totals, chosen = totals.sort(dim=1, descending=True, stable=True)
@@ -150,10 +157,11 @@ def run_search(
             history = torch.cat([of_parents(history, parents), tokens[:, :, None]], dim=2)
 
         if tokens.is_cpu or (step + 1) % STEPS_BETWEEN_LOOKS == 0:
-            going = np.flatnonzero((wanted.cpu().numpy()[:, 0] > 0) & (task.limits[active] > step))
-            if not len(going):
+            done = (wanted.cpu().numpy()[:, 0] == 0) | (task.limits[active] <= step)
+            if done.all():
                 break
-            if len(going) <= DROP_BELOW * len(active):
+            if (count := _usual_count(np.count_nonzero(~done))) <= DROP_BELOW * len(active):
+                going = done.argsort(kind="stable")[:count]
                 kept, active = to_device(going, device), active[going]
                 for decoder in decoders:
                     decoder.keep(kept)

@@ -11,6 +11,8 @@ from nmt_curriculum.batches import Ints
 from nmt_curriculum.hardware.device import to_device
 from nmt_curriculum.options.search import SearchOptions
 
+FEWEST_FOLDED = 2**14
+
 
 @dataclass(frozen=True)
 class Symbols:
@@ -28,8 +30,10 @@ def top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     Fold each row into a table: its best entries all lie in the columns with the highest maxima.
     """
     rows, size = scores.shape
+    if rows * size < FEWEST_FOLDED or not scores.is_cpu:
+        return scores.topk(count)
     depth = next((depth for depth in (40, 32, 25, 16, 8) if size % depth == 0 and size >= 2 * depth * count), 0)
-    if not depth or not scores.is_cpu:
+    if not depth:
         return scores.topk(count)
     columns = scores.view(rows, depth, -1).amax(1).topk(count, sorted=False).indices
     places = (columns[:, None] + torch.arange(0, size, size // depth)[:, None]).view(rows, -1)

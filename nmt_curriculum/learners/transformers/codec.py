@@ -48,7 +48,7 @@ class PretrainedCodec(Codec):
     @cached_property
     def model_ids(self) -> dict[str, Ints]:
         """For each side, the model's id of each of ours."""
-        tables = {}
+        tables: dict[str, Ints] = {}
         for side in SIDES:
             own = self.dictionary(side).symbols[SHIFT:]
             specials = (getattr(self.tokenizer, f"{name}_token") for name in ("pad", "pad", "eos", "unk"))

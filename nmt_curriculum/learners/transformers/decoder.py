@@ -1,5 +1,7 @@
 """Runs a transformers model a step at a time, for the search that every learner of ours shares."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,7 +19,7 @@ class PretrainedDecoder:
         self.network, self.kernels, self.beam, self.device = network, kernels, beam, network.device
         self.start = to_device(np.tile(prompt.start, (len(sources), 1)), self.device)
         self.source = network.encode(sources, prompt)
-        self.cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        self.cache: Any = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
     def _select(self, rows: Tensor) -> None:
         self.cache.reorder_cache(rows)

@@ -68,7 +68,11 @@ class Kernels(TorchFunctionMode):
         super().__init__()
         self.dtype, self.dropout = dtype, Dropout()
         self._copies: dict[Tensor, Tensor] = {}
-        self._own = {functional.linear: self._linear, functional.embedding: self._embed, functional.dropout: self._drop}
+        self._own: dict[Any, Callable[..., Any]] = {
+            functional.linear: self._linear,
+            functional.embedding: self._embed,
+            functional.dropout: self._drop,
+        }
 
     def working(self, weight: Tensor) -> Tensor:
         """A weight in the working precision. It is converted once for each update, and once in all if it is frozen."""

@@ -93,8 +93,8 @@ class TransformersLearner:
         for weight, part in zip(trained, self._gradient.split([weight.numel() for weight in trained]), strict=True):
             weight.grad = part.view_as(weight)
         options = self.setup.optimisation
-        settings = {"betas": options.betas, "eps": options.adam_eps, "weight_decay": options.weight_decay or 0.0}
-        self._optimiser = torch.optim.AdamW(trained, options.lr, fused=True, **settings)
+        settings = options.lr, options.betas, options.adam_eps, options.weight_decay or 0.0
+        self._optimiser = torch.optim.AdamW(trained, *settings, fused=True)
         self._seed, self._updates = seed, 0
         self._loss_scale = FP16_START_SCALE if self.dtype == torch.float16 else 1.0
 

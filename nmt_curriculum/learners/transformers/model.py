@@ -27,7 +27,7 @@ def build_model(config: Any, weights: Weights, attention: str = "sdpa") -> Any:
     """The model of ``weights``, whose tensors it takes over. Adapters among them are left out."""
     stock = {name: weight for name, weight in weights.items() if ".lora_" not in name}
     settings = {"dtype": torch.float32, "attn_implementation": attention, "output_loading_info": True}
-    kind = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING[type(config)]
+    kind: Any = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING[type(config)]
     with quietly():
         model, report = kind.from_pretrained(None, config=copy.deepcopy(config), state_dict=stock, **settings)
     if missing := sorted(report["missing_keys"]):
