@@ -107,7 +107,7 @@ def test_python_examples(page, workplace):
         "corpus": lambda: names["noisiest"].stop == len(Corpus.open("data").order),
         "images": lambda: Path("digits-sweep/report.html").exists(),
         "scoring": lambda: Path("text").is_dir(),
-        "training": lambda: len(names["translations"]) == 1,
+        "text": lambda: len(names["translations"]) == 1,
         "words": lambda: Path("vectors.txt").exists(),
     }
     assert worked[page.stem]()

@@ -27,7 +27,7 @@ class DecodingOptions(Checked):
     fairseq_flags: tuple[str, ...] = ()  # those of DECODING, or such as --user-dir for a model of the fairseq backend
 
 
-DECODING = COMMON + FlagTable(
+DECODING_ONLY = FlagTable(
     harmless={
         "--skip-invalid-size-inputs-valid-test": "a long sentence is translated in parts, never skipped",
         "--no-progress-bar --log-format --log-interval --tensorboard-logdir --wandb-project": (
@@ -53,3 +53,4 @@ DECODING = COMMON + FlagTable(
         "--num-shards=1 --shard-id=0": "cut the text into files, and translate each",
     },
 )
+DECODING = COMMON + DECODING_ONLY

@@ -108,7 +108,7 @@ COMMON = FlagTable(
     },
 )
 
-TRAIN = COMMON + FlagTable(
+TRAIN_ONLY = FlagTable(
     harmless={
         "--distributed-backend --distributed-init-method --distributed-port --distributed-rank --distributed-no-spawn "
         "--distributed-num-procs --nprocs-per-node --device-id --local-rank --local_rank --heartbeat-timeout": (
@@ -140,3 +140,4 @@ TRAIN = COMMON + FlagTable(
         "--checkpoint-suffix --keep-interval-updates-pattern=-1": "checkpoints are named and kept by one rule",
     },
 )
+TRAIN = COMMON + TRAIN_ONLY

@@ -14,7 +14,8 @@ from data_prep.formats.lines import read_lines
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint
 from nmt_curriculum.options import Setup
-from nmt_curriculum.options.fairseq_flags import TRAIN
+from nmt_curriculum.options.decoding import DECODING_ONLY
+from nmt_curriculum.options.fairseq_flags import COMMON, TRAIN_ONLY
 from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.history import validation_records
 from nmt_curriculum.training import progress, validation
@@ -123,4 +124,5 @@ def test_mistakes_are_refused_by_name(train_command, tmp_path, capsys, flags, me
 
 def test_the_docs_hold_the_table_of_flags():
     page = (Path(__file__).parents[3] / "docs" / "fairseq.md").read_text(encoding="utf-8")
-    assert TRAIN.markdown() in page, "run python scripts/checks/fairseq_flags_table.py"
+    for table in (COMMON, TRAIN_ONLY, DECODING_ONLY):
+        assert table.markdown() in page, "run python scripts/checks/fairseq_flags_table.py"
