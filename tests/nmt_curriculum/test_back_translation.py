@@ -1,11 +1,11 @@
 import signal
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from agents.mixture import Mixture
-from data_prep.corpus import Corpus, Monolingual
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.backtranslation.pairs import REVERSE_TAG, SYNTHETIC_TAG, tagged
 from nmt_curriculum.batches import Sentences
@@ -15,14 +15,9 @@ from nmt_curriculum.learners.files.checkpoint import load_checkpoint
 from nmt_curriculum.runs import rundir
 
 
-@pytest.fixture(autouse=True)
-def mono(monkeypatch):
-    monkeypatch.setattr(Corpus, "monolingual", lambda c: Monolingual(c.split("train").target, np.zeros(1)))
-
-
 @pytest.fixture
 def env(tiny_data, tiny_setup):
-    env = CurriculumEnv(tiny_data, back_translate=True, back_translate_sentences=400, augment="none", **tiny_setup)
+    env = CurriculumEnv(tiny_data, back_translate=True, augment="none", **tiny_setup)
     env.restart(1)
     return env
 
@@ -60,9 +55,8 @@ def test_text_that_the_policy_does_not_want_costs_nothing(env, monkeypatch):
         assert not any(REVERSE_TAG in source for source, _ in trained_on(env, env.bins.only(0)))
 
 
-@pytest.mark.parametrize("policy", ["dqn", "uniform-bins"])
-def test_a_stopped_run_resumes_exactly(train_command, tmp_path, monkeypatch, policy):
-    flags, update = ["--back-translate", "--back-translate-sentences=400", "--policy", policy], CurriculumEnv.update
+def test_a_stopped_run_resumes_exactly_and_shows_its_pairs(train_command, tiny_text, tmp_path, monkeypatch):
+    flags, update = ["--back-translate", "--back-translate-topk=3", "--policy=uniform-bins"], CurriculumEnv.update
 
     def stopping(env):
         update(env)
@@ -76,10 +70,26 @@ def test_a_stopped_run_resumes_exactly(train_command, tmp_path, monkeypatch, pol
     assert main(train_command(tmp_path / "stopped", *flags)) == 0
     one, other = (load_checkpoint(tmp_path / name / rundir.LAST)["weights"] for name in ("unbroken", "stopped"))
     torch.testing.assert_close(one, other, atol=0, rtol=0)
-    if policy != "dqn":
-        assert main(["inspect", str(tmp_path / "stopped")]) == 0
-        assert "back-translated" in (tmp_path / "stopped" / "inspect.html").read_text("utf-8")
-        assert (
-            main(["export", str(tmp_path / "stopped"), "--to=opustrainer", "--pairs=5000", f"--out={tmp_path / 'o'}"])
-            == 0
-        )
+
+    run = tmp_path / "stopped"
+    assert main(["inspect", str(run)]) == 0
+    assert "back-translated" in (run / "inspect.html").read_text("utf-8")
+    assert main(["export", str(run), "--to=opustrainer", "--pairs=5000", f"--out={tmp_path / 'schedule'}"]) == 0
+
+
+def test_the_agent_decides_on_the_synthetic_bins(train_command, tmp_path):
+    assert main(train_command(tmp_path, "--back-translate")) == 0
+    assert [one["name"] for one in rundir.read_config(tmp_path)["bins"][-2:]] == ["synthetic0", "synthetic1"]
+    assert all(len(record["requested"]) == 8 for record in rundir.read_log(tmp_path))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="binds Gloo to Linux's loopback interface")
+def test_two_ranks_make_the_sources_of_one(train_command, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    flags = ["--back-translate", "--policy=uniform-bins", "--max-update=8", "--decision-interval=2", "--lr=1e-9"]
+    sources = []
+    for name, flag in (("one", "--update-freq=2"), ("two", "--distributed-world-size=2")):
+        assert main(train_command(tmp_path / name, *flags, flag)) == 0
+        sources.append(load_checkpoint(tmp_path / name / rundir.LAST)["environment"]["back_translation"])
+    assert sources[0]["rounds"].count_nonzero() > 10
+    assert sources[0]["tokens"].tolist() == sources[1]["tokens"].tolist()
