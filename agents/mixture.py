@@ -47,4 +47,4 @@ class Mixture:
     def shares(self, edges: NDArray[np.int64]) -> NDArray[np.float64]:
         """The share of draws that falls into each bin."""
         below = np.clip((edges[:, None] - self.starts) / (self.stops - self.starts), 0, 1)
-        return np.diff(below @ self.weights)
+        return np.diff(below @ self.weights).clip(0)

@@ -7,7 +7,6 @@ If a pair's value falls by a constant factor with each repetition (Goyal et al. 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agents.mixture import Mixture
 from agents.policy import Bins, Choice, Policy, View
 
 Floats = NDArray[np.float64]
@@ -33,10 +32,8 @@ class Passes(Policy):
         self.bins, self.planned_pairs, self.stress, self.growth = bins, planned_pairs, stress, growth
 
     def choose(self, view: View) -> Choice:
-        grades, sizes = self.bins.grades, np.diff(self.bins.grades.edges)
-        budget = getattr(view, "planned_pairs", self.planned_pairs)
+        grades, budget = self.bins.grades, getattr(view, "planned_pairs", self.planned_pairs)
         if not budget:
             raise ValueError("the passes rule needs the budget: give Context its planned_pairs")
-        stress = self.stress * self.growth ** (view.progress - 0.5)
-        passes = allot_passes(grades.utility, sizes * grades.lengths, budget, stress)
-        return Choice(Mixture.of_bins(grades.edges, passes * sizes))
+        costs, stress = grades.costs(budget), self.stress * self.growth ** (view.progress - 0.5)
+        return Choice(grades.mixture(costs * allot_passes(grades.utility, costs, 1.0, stress)))

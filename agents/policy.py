@@ -39,6 +39,14 @@ class Grades:
     utility: NDArray[np.float64]
     lengths: NDArray[np.float64]  # the cost of training on an example, over that of the corpus's mean example
 
+    def costs(self, planned_pairs: float) -> NDArray[np.float64]:
+        """The share of the budget that one pass over each grade takes."""
+        return np.diff(self.edges) * self.lengths / planned_pairs
+
+    def mixture(self, shares: NDArray[np.float64]) -> Mixture:
+        """That which spends these shares of the budget on the grades."""
+        return Mixture.of_bins(self.edges, shares / self.lengths)
+
 
 @dataclass(frozen=True, eq=False)
 class Bins:
@@ -59,6 +67,15 @@ class Bins:
         """Where none were given, each bin is one grade, whose utility follows from its noise."""
         clean = np.nan_to_num(1 - self.noise, nan=1.0).clip(1e-4)
         return self.graded or Grades(self.edges, 2 * np.log(clean), np.ones(len(self)))
+
+    @property
+    def bin_of_grade(self) -> NDArray[np.intp]:
+        return self.edges.searchsorted(self.grades.edges[:-1], "right") - 1
+
+    @property
+    def informative(self) -> bool:
+        """Whether the utilities tell good bins from bad. Bins that were cut by outside scores may be in any order."""
+        return self.order == "utility" or not np.isnan(self.noise).all()
 
     def mean(self, by_grade: NDArray[np.float64]) -> NDArray[np.float64]:
         """Over each bin's examples."""

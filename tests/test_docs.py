@@ -65,7 +65,7 @@ def quickly(words, tiny_flags):
     training, images = [*tiny_flags, "--max-update=5"], "--image-size=8 --batch-size=16 --workers=1 --cpu --folds=2"
     return {
         "train": [*training, "--save-interval-updates=1"],
-        "teach": [*training, "--episodes=1"],
+        "teach": [*training, "--episodes=1", "--tries=2", "--simulations=12"],
         "compare": [*training, "--workers=1"],
         "images score": f"{images} --score-epochs=1".split(),
         "images train": f"{images} --steps=2".split(),

@@ -1,183 +1,165 @@
-"""The default agent: a Double DQN over mixtures of bins, rewarded by the change in validation log-likelihood.
+"""The agent, and the policy through which it steers a run.
 
-One run gives only some sixty rewards, so the agent starts from what it was taught in earlier episodes, and goes on
-learning from those and its own.
+One run gives only some thirty rewards, so the agent starts from what it was taught.
 """
 
 import copy
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import huber_loss
-from torch.optim.adam import adam
 
 from agents.baselines.schedules import linear_epsilon
-from agents.dqn.network import SIZE, QNetwork, compress, expand
+from agents.dqn.actions import STRESSES, State, describe, focus, mixtures
+from agents.dqn.appraiser import Appraiser, fit_appraiser
+from agents.dqn.experience import ALIGNMENT, EPOCHS, GAP, RECENT, Episode
+from agents.dqn.network import QLearning, QNetwork
+from agents.dqn.practice import practise
+from agents.dqn.simulator import fit_dynamics
+from agents.passes import Floats
 from agents.policy import FEATURES, Bins, Choice, Policy, View
 from agents.replay import Replay
 
-# Training on noise is followed by a recovery that looks like a gain, so distant rewards mislead more than they inform.
-DISCOUNT = 0.3
-TARGET_RATE = 0.02
-ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.99,
-    "eps": 1e-8,
-    "weight_decay": 1e-3,
-    "amsgrad": False,
-    "maximize": False,
-}
-BATCH, CAPACITY = 64, 5000
-LEVEL_WEIGHT = 0.25  # of the error that all the actions tried from one state share, which changes no choice
-# Until the model attends to its source, it gains as much from misaligned pairs as from clean ones.
-WARM_UP_DECISIONS, WARM_UP_SHARE = 3, 0.3
-TAUGHT_FITS, TAUGHT_RATE = 2, 1e-4  # after each decision
+LABELS = [f"stress {stress:g}" for stress in STRESSES]
+UPDATES_PER_PROBE = 7  # at least, for each bin, so that observing stays a small part of the run
+BATCH, CAPACITY = 32, 2000
+TAUGHT_FITS, TAUGHT_RATE = 1, 3e-5  # after each decision
 FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 10, 3e-3, (0.1, 0.4, 0.02)
 
 
-def state_of(view: View, bins: Bins) -> Tensor:
-    return torch.from_numpy(np.column_stack([view.features()[:, :SIZE], bins.sizes / bins.edges[-1]])).float()
-
-
-def label(members: Tensor) -> str:
-    chosen = members.nonzero()[:, 0].tolist()
-    return f"bin{'s' * (len(chosen) > 1)} {'+'.join(map(str, chosen))}"
-
-
-def trial(state: Tensor, actions: Tensor, rewards: list[float], after: Tensor, terminated: bool) -> dict[str, Any]:
-    """A row of replay: the M ``actions`` that were tried from one state, their rewards and the M states they led to."""
-    discount = 0.0 if terminated else DISCOUNT
-    return {"state": state, "action": actions.bool(), "reward": rewards, "after": after, "discount": discount}
-
-
 class Agent:
-    """A Q-network, and the experience that it learns from."""
+    """A Q-network, an appraiser, the real episodes that they were learned from, and a record of how."""
 
     def __init__(self, seed: int, saved: dict[str, Any] | None = None) -> None:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.network = QNetwork()
-        self.memories: dict[str, Replay] = {}  # by shape, since rows of one replay are stacked
+            self.network, self.appraiser = QNetwork(), Appraiser()
+        self.episodes: list[Episode] = []
+        self.record: dict[str, Any] = {}
         if saved:
             self.network.load_state_dict(saved["network"])
-            self.memories = {key: Replay(CAPACITY, columns) for key, columns in saved["memories"].items()}
-        self.target = copy.deepcopy(self.network)
-        self.rng = np.random.default_rng(seed)
-        self._moments: list[list[Tensor]] = []
+            self.appraiser.load_state_dict(saved["appraiser"])
+            self.episodes, self.record = list(map(Episode.restored, saved["episodes"])), dict(saved["record"])
 
-    def remember(self, rows: dict[str, Tensor]) -> None:
-        key = "x".join(map(str, rows["action"].shape[1:]))
-        self.memories.setdefault(key, Replay(CAPACITY)).extend(rows)
-
-    def _loss(self, batch: dict[str, Tensor], liking: Tensor | None = None) -> Tensor:
-        with torch.no_grad():
-            after = batch["after"].flatten(0, 1).float()
-            actions = self.network.actions(after, liking)
-            best = actions[torch.arange(len(after)), self.network(after, actions, liking).argmax(1)]
-            future = self.target(after, best[:, None], liking).view_as(batch["reward"])
-            wanted = compress(batch["reward"] + batch["discount"][:, None] * expand(future))
-        errors = self.network(batch["state"].float(), batch["action"].float(), liking) - wanted
-        level = errors.mean(1, keepdim=True)
-        shared = huber_loss(level, torch.zeros_like(level))
-        return LEVEL_WEIGHT * shared + huber_loss(errors, level.expand_as(errors), delta=0.3)
-
-    def fit(self, steps: int, rate: float, own: Replay | None = None, liking: Tensor | None = None) -> None:
-        """Learn from the memories and, in a run, from its ``own`` transitions, which also move its ``liking``."""
-        learned = [*self.network.parameters(), *([] if liking is None else [liking])]
-        if not self._moments:
-            self._moments = [[torch.zeros(p.shape if kind < 2 else ()) for p in learned] for kind in range(3)]
-        memories, sizes = list(self.memories.values()), np.array([len(one) for one in self.memories.values()])
-        for _ in range(steps):
-            losses = [self._loss(own.sample(min(BATCH, len(own)), self.rng), liking)] if own else []
-            if memories:
-                memory = memories[self.rng.choice(len(memories), p=sizes / sizes.sum())]
-                losses.append(self._loss(memory.sample(BATCH, self.rng)))
-            gradients = list(torch.autograd.grad(torch.stack(losses).sum(), learned))
-            first, second, counts = self._moments
-            with torch.no_grad():
-                # The function, since the class imports torch's compiler, which takes seconds.
-                adam(learned, gradients, first, second, [], counts, True, lr=rate, **ADAM)
-                torch._foreach_lerp_(list(self.target.parameters()), list(self.network.parameters()), TARGET_RATE)
+    def study(self, simulations: int, seed: int) -> None:
+        """Learn afresh from all the episodes."""
+        dynamics, fit = fit_dynamics(self.episodes)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.network, self.appraiser = QNetwork(), fit_appraiser(self.episodes)
+        practise(self.network, dynamics, simulations, np.random.default_rng(seed))
+        self.record |= {"dynamics": asdict(dynamics), "fit": fit, "simulations": simulations}
 
     def saved(self) -> dict[str, Any]:
         """What another run starts from."""
-        return {"network": self.network.state_dict(), "memories": {k: m.columns for k, m in self.memories.items()}}
-
-    def state_dict(self) -> dict[str, Any]:
-        rest = {"target": self.target.state_dict(), "moments": self._moments, "rng": self.rng.bit_generator.state}
-        return {**self.saved(), **rest}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.network.load_state_dict(state["network"])
-        self.target.load_state_dict(state["target"])
-        self.memories = {key: Replay(CAPACITY, columns) for key, columns in state["memories"].items()}
-        self._moments, self.rng.bit_generator.state = state["moments"], state["rng"]
+        networks = {"network": self.network.state_dict(), "appraiser": self.appraiser.state_dict()}
+        return {**networks, "episodes": [episode.stored() for episode in self.episodes], "record": self.record}
 
 
 class DQN(Policy):
     """A taught agent acts greedily: its probes see every bin without training on it. A fresh one has to explore."""
 
     wants_reward = True
-    shortest_interval = 40
+    decisions = 30
 
     def __init__(self, bins: Bins, seed: int, saved: dict[str, Any] | None = None, learning: bool = True) -> None:
-        self.bins, self.fresh, self.learning = bins, saved is None, learning
+        self.bins, self.fresh = bins, saved is None
+        self.shortest_interval = UPDATES_PER_PROBE * len(bins)
         self.last_stage = sum(FRESH_EPSILON[:2]) if self.fresh else 0.0
-        self.agent, self.own = Agent(seed, saved), Replay(CAPACITY)
-        self.liking = torch.zeros(len(bins), requires_grad=True)
-        self.last: tuple[Tensor, Tensor] | None = None
-        self.made = 0
+        self.agent, self.replay, self.rng = Agent(seed, saved), Replay(CAPACITY), np.random.default_rng(seed)
+        self.learning = QLearning(self.agent.network, FRESH_RATE if self.fresh else TAUGHT_RATE) if learning else None
+        self.last: dict[str, Tensor] = {}  # the decision under way
+        self.played: dict[str, list[Any]] = {"features": [], "shares": [], "rewards": []}
+        self.planned_pairs = 1.0
+
+    def _offers(self, features: Floats, view: View) -> tuple[Floats, Floats, Tensor]:
+        """Each bin's utility as the agent judges it, and each action's mixture and description."""
+        bins, owners = self.bins, self.bins.bin_of_grade
+        judged = self.agent.appraiser.judge(features, bins.informative)
+        utility = bins.grades.utility + (judged - bins.mean(bins.grades.utility))[owners]
+        costs = bins.grades.costs(view.planned_pairs)
+        shares = mixtures(utility, costs)
+        # Only whole bins are observed. Within one, the grades are taken to have been drawn as its utility has it.
+        within = shares.mean(0) + 1e-9 * costs
+        within /= np.bincount(owners, within)[owners]
+        passes = (np.expm1(features[:, EPOCHS]) * np.bincount(owners, costs))[owners] * within / costs
+        recent = features[owners, RECENT] * within
+        gap = features[owners, GAP] @ focus(utility)
+        state = State(utility, costs, passes, recent / max(recent.sum(), 1e-9), gap, view.progress)
+        return judged, shares, describe(state, shares)
 
     @torch.no_grad()
     def choose(self, view: View) -> Choice:
-        self.made += 1
-        if not self.fresh and self.made <= WARM_UP_DECISIONS and view.progress < WARM_UP_SHARE:
-            return Choice(self.bins.only(self.bins.mostly_clean), {"action": "warm-up"})
-        network, rng, state = self.agent.network, self.agent.rng, state_of(view, self.bins)
-        actions = network.actions(state[None], self.liking)[0]
-        values = network.worth(state[None], actions[None], self.liking)[0]
+        features = view.features().astype(np.float64)
+        judged, shares, described = self._offers(features, view)
+        values = self.agent.network(described)
         epsilon = linear_epsilon(view.progress, *FRESH_EPSILON) if self.fresh else 0.0
-        explored = bool(rng.random() < epsilon)
-        # Exploring in turn starts with each bin alone. At random, the one useful bin may never be tried.
-        chosen = (self.made - 1) % len(actions) if explored else int(values.argmax())
-        self.last = state, actions[chosen]
+        explored = bool(self.rng.random() < epsilon)
+        chosen = len(self.played["shares"]) % len(LABELS) if explored else int(values.argmax())
+        self.last = {"state": described, "actions": torch.tensor([chosen])}
+        self.played["features"] = self.played["features"] or [features.tolist()]
+        self.played["shares"].append(shares[chosen].tolist())
         notes = {
-            "action": label(actions[chosen]),
+            "action": LABELS[chosen],
+            "stress": float(STRESSES[chosen]),
             "epsilon": epsilon,
             "explored": explored,
-            "q_values": dict(zip(map(label, actions), values.tolist(), strict=True)),
-            "observation": dict(zip(FEATURES, state.T.tolist(), strict=False)),
-            "sway": dict(zip(FEATURES, self._sway(state, actions, values).tolist(), strict=False)),
+            "q_values": dict(zip(LABELS, values.tolist(), strict=True)),
+            "observation": dict(zip(FEATURES, features.T.tolist(), strict=True)),
+            "utility": judged.tolist(),
+            "sway": self._sensitivity(features, view, values),
         }
-        return Choice(self.bins.only(actions[chosen].bool().numpy()), notes)
+        return Choice(self.bins.grades.mixture(shares[chosen]), notes)
 
-    def _sway(self, state: Tensor, actions: Tensor, values: Tensor) -> Tensor:
-        """For each feature, how far the actions' values move against one another when all bins look alike in it."""
-        blinded = torch.where(torch.eye(SIZE, SIZE + 1, dtype=torch.bool)[:, None], state.mean(0), state)
-        moved = self.agent.network.worth(blinded, actions.expand(SIZE, -1, -1), self.liking) - values
-        return (moved - moved.mean(1, keepdim=True)).abs().mean(1)
+    def _sensitivity(self, features: Floats, view: View, values: Tensor) -> dict[str, float]:
+        """For each observation, how far the actions' values move against one another when all bins look alike in it."""
+        moves = {}
+        for column in (ALIGNMENT, GAP, EPOCHS, RECENT):
+            blinded = features.copy()
+            blinded[:, column] = features[:, column].mean()
+            moved = self.agent.network(self._offers(blinded, view)[2]) - values
+            moves[FEATURES[column]] = float((moved - moved.mean()).abs().mean())
+        return moves
 
     def learn(self, reward: float, view: View) -> None:
-        if self.learning and self.last:
-            state, action = self.last
-            self.own.add(trial(state, action[None], [reward], state_of(view, self.bins)[None], view.progress >= 1))
-            fits, rate = (FRESH_FITS, FRESH_RATE) if self.fresh else (TAUGHT_FITS, TAUGHT_RATE)
-            self.agent.fit(fits, rate, self.own, self.liking)
+        if not self.last:
+            return
+        features, self.planned_pairs = view.features().astype(np.float64), view.planned_pairs
+        self.played["features"].append(features.tolist())
+        self.played["rewards"].append(reward)
+        if self.learning:
+            after = self._offers(features, view)[2][None]
+            self.replay.add({**self.last, "reward": [reward], "after": after, "going_on": [float(view.progress < 1)]})
+            for _ in range(FRESH_FITS if self.fresh else TAUGHT_FITS):
+                self.learning.update(self.replay.sample(BATCH, self.rng))
 
     def saved(self) -> dict[str, Any]:
-        """The agent for another run, with this run's experience among its memories."""
-        agent = Agent(0, self.agent.saved())
-        if self.own:
-            agent.remember(self.own.columns)
+        """The agent for another run, with this one among its episodes."""
+        agent = copy.copy(self.agent)
+        if count := len(self.played["rewards"]):
+            features, shares, rewards = self.played.values()
+            own = Episode.of(self.bins, self.planned_pairs, 0, [features], [shares[:count]], [rewards])
+            agent.episodes = [*agent.episodes, own]
         return agent.saved()
 
     def state_dict(self) -> dict[str, Any]:
-        run = {"own": self.own.columns, "liking": self.liking.detach(), "last": self.last, "made": self.made}
-        return {"agent": self.agent.state_dict(), **run}
+        return {
+            "agent": self.agent.saved(),
+            "learning": self.learning and self.learning.state_dict(),
+            "replay": self.replay.columns,
+            "rng": self.rng.bit_generator.state,
+            "run": (self.last, self.played, self.planned_pairs),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.agent.load_state_dict(state["agent"])
-        self.own, self.last, self.made = Replay(CAPACITY, state["own"]), state["last"], state["made"]
-        self.liking = state["liking"].clone().requires_grad_()
+        """What ``state`` lacks stays as it is."""
+        state = self.state_dict() | state | {"agent": self.agent.saved() | state["agent"]}
+        network, self.agent = self.agent.network, Agent(0, state["agent"])
+        network.load_state_dict(state["agent"]["network"])
+        self.agent.network = network
+        if self.learning and state["learning"]:
+            self.learning.load_state_dict(state["learning"])
+        self.replay, self.rng.bit_generator.state = Replay(CAPACITY, state["replay"]), state["rng"]
+        self.last, self.played, self.planned_pairs = state["run"]

@@ -12,7 +12,6 @@ import yaml
 
 from data_prep.errors import InputError
 from data_prep.runtime.flags import every_option
-from nmt_curriculum.runs import rundir
 
 MOST_BYTES = 1 << 20
 

@@ -39,6 +39,10 @@ COMMANDS = {
     "words search": ("words.cli.search", "search for the corpus order that gives the best word vectors"),
     "words train": ("words.cli.train", "train word vectors in a saved order"),
 }
+OUT_OF_MEMORY = (
+    "The GPU ran out of memory. Lower --max-tokens or --batch-size. In train, --update-freq makes up for it, and a "
+    "pretrained model needs less with --lora-rank and --gradient-checkpointing."
+)
 
 
 def _overview(group: str) -> str:
@@ -122,6 +126,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (InputError, OSError) as error:
         print(f"nmt-curriculum {name}: error: {error}", file=sys.stderr)
+        return 2
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, which is too slow to import here
+            raise
+        print(f"nmt-curriculum {name}: error: {OUT_OF_MEMORY}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"nmt-curriculum {name}: interrupted", file=sys.stderr)

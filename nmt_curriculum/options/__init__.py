@@ -117,7 +117,8 @@ class TrainOptions(Checked):
 class TeachOptions(Checked):
     data: Annotated[tuple[Path, ...], "prepared corpora, taken in turn", "DATA"]
     out: Annotated[Path, "the agent's file; teaching that was stopped goes on from it"]
-    episodes: Annotated[Count, "training runs to learn from; unset, one for each corpus"] = 0
-    tries: Annotated[Positive, "mixtures to try from the same state at each decision"] = 4
+    episodes: Annotated[Count, "episodes to learn from; unset, one for each corpus"] = 0
+    tries: Annotated[Positive, "whole runs in an episode, each under another schedule"] = 4
+    simulations: Annotated[Count, "simulated runs to practise on afterwards; 0 only gathers episodes"] = 24_000
     seed: Annotated[Seed, "seed of the agent and of the first episode"] = 1
     setup: Setup = field(default_factory=Setup)

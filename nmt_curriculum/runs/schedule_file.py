@@ -41,7 +41,9 @@ class Schedule(Stages):
 
     def choose(self, view: View) -> Choice:
         stage = bisect.bisect_right(self.starts, view.progress + 1e-9) - 1
-        return Choice(self.mixtures[stage], {} if self.modifiers[stage] is None else {"modifiers": self.modifiers[stage]})
+        return Choice(
+            self.mixtures[stage], {} if self.modifiers[stage] is None else {"modifiers": self.modifiers[stage]}
+        )
 
 
 def _run_of(path: Path) -> Path | None:

@@ -66,7 +66,10 @@ def _check_same(options: TrainOptions, config: dict[str, Any], corpus: Corpus, o
     if changed := differences(_identity(origin.config, corpus, origin), _identity(config, corpus, origin)):
         place, remedy = f"{options.save_dir} holds", "to resume it, or name another --save-dir"
         if origin.file:
-            place, remedy = f"{origin.file} is from", "or add --reset-dataloader for other data, --reset-optimizer for more"
+            place, remedy = (
+                f"{origin.file} is from",
+                "or add --reset-dataloader for other data, --reset-optimizer for more",
+            )
         raise InputError(
             f"{place} another run, on {origin.config['data']}: {'; '.join(changed)}. Repeat its settings {remedy}."
         )

@@ -23,7 +23,9 @@ def read_general_text(env: CurriculumEnv) -> Block | None:
     if not (path := env.setup.pretrained.general_validpref):
         return None
     if not env.setup.finetune_from_model:
-        raise InputError("--general-validpref needs --finetune-from-model. For a new model, prepare a second --validpref.")
+        raise InputError(
+            "--general-validpref needs --finetune-from-model. For a new model, prepare a second --validpref."
+        )
     return read_whole([locate(path, env.corpus.languages)], env.corpus.languages, ReadOptions())
 
 

@@ -89,7 +89,9 @@ def main() -> None:
             updates = round(options.updates * (options.share if ARMS[arm] else 1))
             name = f"{arm}-{options.policy.replace(':', '=')}-{updates}"
             flags = [*ARMS[arm].split(), f"--policy={options.policy}", f"--max-update={updates}"]
-            runs = [measured(data, data.parent / f"{name}-{seed}", [*flags, f"--seed={seed}"]) for seed in options.seeds]
+            runs = [
+                measured(data, data.parent / f"{name}-{seed}", [*flags, f"--seed={seed}"]) for seed in options.seeds
+            ]
             means = [mean(one[key] for one in runs) for key in ("cpu_seconds", "valid_bleu", "test_bleu")]
             rows.append([setting, arm, updates, *(f"{value:.1f}" for value in means)])
     print(Table(["setting", "arm", "updates", "CPU seconds", "valid BLEU", "test BLEU"], rows))

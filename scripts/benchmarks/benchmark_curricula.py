@@ -1,10 +1,19 @@
 """Trains policies in the reference setting, from raw text, and tabulates every run that is finished.
 
-    python scripts/benchmarks/benchmark_curricula.py BENCH WORK main
-    python scripts/benchmarks/benchmark_curricula.py BENCH WORK run --corpora crawl --policies wang filter:0.33
+    python scripts/benchmarks/benchmark_curricula.py BENCH WORK main --seeds 1 2 3
+    python scripts/benchmarks/benchmark_curricula.py BENCH WORK run --corpora crawl --policies wang mixed:0.33
 
-BENCH holds the four corpora. Runs are kept in WORK, and none is repeated. The part `table` trains nothing,
-and the part `fairseq` needs the environment of environment.yml.
+BENCH holds the seven corpora. Runs are kept in WORK, and none is repeated. The parts:
+
+main       dqn and the passes rule
+rule       eight settings of the rule
+practice   uniform, wang and five filters, and the filters with the trusted text mixed in or fine-tuned on
+finalists  the best on valid of each of those two sweeps
+long       dqn and the rule at three times the budget
+controls   shuffled bins, trusted text of the wrong domain, two validation sets, and a zeroed and a frozen agent
+overhead   the wall time of dqn against uniform; it needs an idle machine
+run        the policies that you name
+table      no training
 """
 
 import argparse
@@ -12,21 +21,21 @@ import json
 import shutil
 import statistics
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
-from teach_default_agent import refit
 
+from agents.baselines.schedules import Stages
 from agents.dqn.agent import DQN
-from agents.policy import View
+from agents.mixture import Mixture
 from data_prep.corpus import Corpus
 from data_prep.formats.lines import read_lines
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs
+from data_prep.utility.order import NOISE_AND_TRUSTED
 from nmt_curriculum import policies
-from nmt_curriculum.batches import Batch, Sentences
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.options import Setup, TrainOptions
 from nmt_curriculum.reports.comparison.study import run_directory
@@ -34,130 +43,133 @@ from nmt_curriculum.reports.table import Table
 from nmt_curriculum.runs import rundir
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
 from nmt_curriculum.training import train
-from nmt_curriculum.translation import Translator
 
-CORPORA = ("captions-0", "captions-60", "everyday-90", "crawl")
+CORPORA = ("medical", "subtitles", "lectures", "captions-0", "captions-60", "everyday-90", "crawl")
+SOURCES = {"subtitles": "fr", "lectures": "ja"}
 REFERENCE = Setup.of(arch="transformer_micro", max_tokens=1024, max_update=3000, log_format="none")
-WIDTHS = {"embed_dim": 256, "ffn_embed_dim": 512}
-WIDER = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in WIDTHS.items()}
-ON_FAIRSEQ = REFERENCE.changed(
-    backend="fairseq", optimizer="adam", lr_scheduler="inverse_sqrt", warmup_updates=500, bf16=True, **WIDER
+FRACTIONS = (0.1, 0.2, 0.33, 0.5, 0.67)
+SWEEPS = {
+    "rule": ("passes", *(f"passes:{values}" for values in ("2.5", "11", "20", "5,7", "11,7", "5,1,4", "11,1,0"))),
+    "practice": ("uniform", "wang", *(f"{kind}:{kept}" for kind in ("filter", "mixed", "tuned") for kept in FRACTIONS)),
+}
+ORDERS = {"equal": [0, 1, 2, 3, 4, 5], "shuffled": [3, 1, 5, 2, 0, 4]}
+CONTROLS = (
+    ("captions-60@shuffled", "dqn"),
+    ("medical@law", "dqn"),
+    ("medical@general", "dqn"),
+    ("medical@general", "uniform"),
+    ("subtitles", "dqn-zeroed"),
+    ("subtitles", "dqn-frozen"),
+    ("captions-60@equal", "dqn"),
 )
-SWEEP = (*(f"filter:{fraction}" for fraction in (0.1, 0.2, 0.33, 0.5, 0.67)), "uniform", "wang")
-RIVALS = ("dqn-kumar", "exp3", "noise-cut", "follow-probes")
-ORDERS = {"equal": [0, 1, 2, 3, 4, 5], "reversed": [5, 4, 3, 2, 1, 0], "shuffled": [3, 1, 5, 2, 0, 4]}
-PARTS = ("main", "sweep", "finalists", "rivals", "controls", "fairseq", "run", "news", "overhead", "table")
-Plan = Iterator[tuple[str, str, int]]  # data, policy, seed
+PARTS = ("main", *SWEEPS, "finalists", "long", "controls", "overhead", "run", "table")
+MIXED_SHARE, TUNED_SHARE = 0.2, 0.1
 
 
-class ShuffledRewards(DQN):
-    """The control: each reward is replaced by one drawn from those so far."""
-
-    seen: tuple[float, ...] = ()
-
-    def learn(self, reward: float, view: View) -> None:
-        self.seen += (reward,)
-        super().learn(float(self.agent.rng.choice(self.seen)), view)
+def _filtered(context: policies.Context, kept: str, trusted: float = 0.0) -> Mixture:
+    bins = context.bins
+    stops = [round(float(kept) * bins.scored), bins.edges[-1]]
+    return Mixture.over([0, bins.edges[-2]], stops, [1 - trusted, trusted])
 
 
-def _mistaught(context: policies.Context) -> DQN:
-    memories, rng = load_agent(SHIPPED_AGENT)["memories"], np.random.default_rng(context.seed)
-    for columns in memories.values():
-        rewards = columns["reward"]
-        columns["reward"] = rewards.flatten()[torch.from_numpy(rng.permutation(rewards.numel()))].view_as(rewards)
-    return ShuffledRewards(context.bins, context.seed, refit(memories).saved())
+def _changed_agent(context: policies.Context, scale: float) -> DQN:
+    agent = load_agent(SHIPPED_AGENT)
+    agent["network"] = {name: scale * weight for name, weight in agent["network"].items()}
+    return DQN(context.bins, context.seed, agent, learning=False)
 
 
 def run_one(options: TrainOptions) -> dict:
-    policies.POLICIES["dqn-shuffled-rewards"] = _mistaught
-    policies.POLICIES["dqn-frozen"] = lambda c: DQN(c.bins, c.seed, load_agent(SHIPPED_AGENT), learning=False)
+    policies.POLICIES |= {
+        "mixed:FRACTION": lambda c, kept: Stages([_filtered(c, kept, MIXED_SHARE)]),
+        "tuned:FRACTION": lambda c, kept: Stages([_filtered(c, kept), c.bins.only(-1)], [1 - TUNED_SHARE, TUNED_SHARE]),
+        "dqn-zeroed": partial(_changed_agent, scale=0.0),
+        "dqn-frozen": partial(_changed_agent, scale=1.0),
+    }
+    policies.ORDERS |= dict.fromkeys(("mixed", "tuned"), NOISE_AND_TRUSTED)
     return train(options)
 
 
-def prepared(name: str, bench: Path, work: Path) -> Path:
-    """``CORPUS@ORDER`` has equal bins in that order, given as outside scores, so that no estimate of noise is left.
+def _command(*words: object) -> None:
+    if main(list(map(str, words))):
+        raise SystemExit(1)
 
-    ``CORPUS+news`` is validated on news.
-    """
-    data, (corpus, _, order) = work / "data" / name, name.partition("@")
-    if (data / "corpus.json").exists():
-        return data
-    if not order:
-        folder = bench / corpus.removesuffix("+news")
-        splits = {split: folder / split for split in ("train", "trusted", "valid", "test")}
-        if corpus.endswith("+news"):
-            splits["valid"] = bench.parent / "parallel" / "news" / "newstest2013"
-        prefixes = [f"--{split}pref={prefix}" for split, prefix in splits.items()]
-        if main(["prepare", "-s", "de", "-t", "en", *prefixes, "--vocab-size=2000", f"--destdir={data}"]):
-            raise SystemExit(1)
-        return data
-    original, scratch = Corpus.open(prepared(corpus, bench, work)), data.with_name(f"{name}.partial")
+
+def _reordered(original: Corpus, order: list[int], data: Path) -> Path:
+    """Equal bins in that order, given as outside scores, so that no estimate of noise is left."""
+    scratch, path = data.with_name(f"{data.name}.partial"), data.with_name(f"{data.name}.scores")
     shutil.copytree(original.path, scratch, dirs_exist_ok=True)
     scores, sixths = np.loadtxt(original.path / "scores.txt"), np.array_split(original.order, 6)
-    scores[original.input_rows()[np.concatenate([sixths[n] for n in ORDERS[order]])]] = np.arange(len(original.order))
-    np.savetxt(work / "scores.txt", scores)
-    if main(["bin", str(scratch), "--bins=6", f"--scores={work / 'scores.txt'}", "--higher-is=noisier"]):
-        raise SystemExit(1)
+    scores[original.input_rows()[np.concatenate([sixths[n] for n in order])]] = np.arange(len(original.order))
+    np.savetxt(path, scores)
+    _command("bin", scratch, "--bins=6", f"--scores={path}", "--higher-is=noisier")
     return scratch.rename(data)
 
 
-def finished(work: Path) -> Iterator[tuple[str, Path, dict, dict]]:
+def _first_lines(prefix: Path, count: int, out: Path) -> Path:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for side in ("de", "en"):
+        lines = list(read_lines(Path(f"{prefix}.{side}.xz")))[:count]
+        Path(f"{out}.{side}").write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    return out
+
+
+def prepared(name: str, bench: Path, work: Path) -> Path:
+    """``CORPUS@law`` has legal text as its trusted text, and ``CORPUS@general`` news as a second validation set."""
+    data, (corpus, _, variant) = work / "data" / name, name.partition("@")
+    if (data / "corpus.json").exists():
+        return data
+    if variant in ORDERS:
+        return _reordered(Corpus.open(prepared(corpus, bench, work)), ORDERS[variant], data)
+    folder, parallel, source = bench / corpus, bench.parent / "parallel", SOURCES.get(corpus, "de")
+    splits = {
+        split: [folder / split] for split in ("train", "trusted", "valid", "test") if any(folder.glob(f"{split}.*"))
+    }
+    if variant == "law":
+        splits["trusted"] = [_first_lines(parallel / "domains" / "law.test", 300, work / "text" / "law")]
+    if variant == "general":
+        splits["valid"].append(_first_lines(parallel / "news" / "newstest2013", 500, work / "text" / "news"))
+    prefixes = [word for split, paths in splits.items() for word in (f"--{split}pref", *paths)]
+    vocabulary = 4000 if source == "ja" else 2000
+    _command("prepare", "-s", source, "-t", "en", *prefixes, f"--vocab-size={vocabulary}", f"--destdir={data}")
+    return data
+
+
+def finished(work: Path) -> dict[tuple[str, str], dict[int, dict]]:
+    """Summaries by study and policy, then by seed."""
+    found: dict[tuple[str, str], dict[int, dict]] = defaultdict(dict)
     for path in sorted(work.glob(f"results/*/runs/*/*/{rundir.SUMMARY}")):
-        yield path.parents[3].name, path.parent, rundir.read_config(path.parent), json.loads(path.read_bytes())
+        config = rundir.read_config(path.parent)
+        found[path.parents[3].name, config["policy"]][config["seed"]] = json.loads(path.read_bytes())
+    return found
 
 
-def plan(arguments: argparse.Namespace) -> Plan:
-    corpora, part = arguments.corpora, arguments.part
-    if part == "main":
-        yield from ((corpus, policy, 1) for corpus in ("captions-60", "crawl") for policy in ("dqn", "uniform"))
-    elif part == "fairseq":
-        yield from (("crawl", policy, 1) for policy in arguments.policies or ("dqn", "uniform"))
-    elif part in ("run", "sweep", "rivals"):
-        chosen = {"run": arguments.policies or ["dqn"], "sweep": SWEEP, "rivals": RIVALS}[part]
-        yield from ((corpus, policy, seed) for seed in arguments.seeds for corpus in corpora for policy in chosen)
-    elif part == "finalists":
-        for corpus in corpora:
-            swept = {
-                config["policy"]: summary["valid_bleu"]
-                for name, _, config, summary in finished(arguments.work)
-                if name == corpus and config["seed"] == 1 and config["policy"] in SWEEP
-            }
-            if len(swept) < len(SWEEP):
-                raise SystemExit(f"Run the part `sweep` on {corpus} first.")
-            yield from ((corpus, policy, seed) for seed in (1, 2, 3) for policy in (max(swept, key=swept.get), "dqn"))
-    elif part == "news":
-        yield from (("crawl", "dqn", 1), ("crawl", "uniform", 1), ("crawl+news", "dqn", 1))
-    elif part == "controls":
-        yield from ((f"captions-60@{order}", "dqn", 1) for order in ("reversed", "shuffled"))
-        yield from (("captions-60@shuffled", policy, 1) for policy in ("dqn-shuffled-rewards", "dqn-frozen"))
-        yield from (("captions-60@equal", f"fixed:{w}", 1) for w in ("0.8,0,0,0,0.2,0", "1,0,0,0,0,0"))
+def plan(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
+    """Data and policies."""
+    part, done = arguments.part, finished(arguments.work)
+    if part == "controls":
+        yield from CONTROLS
+    chosen = {"main": ("dqn", "passes"), "long": ("dqn", "passes:11"), "run": arguments.policies, **SWEEPS}
+    for corpus in arguments.corpora:
+        trusted = any((arguments.bench / corpus.partition("@")[0]).glob("trusted.*"))
+        yield from ((corpus, one) for one in chosen.get(part, ()) if trusted or not one.startswith(("mixed", "tuned")))
+        for sweep in SWEEPS.values() if part == "finalists" else ():
+            if swept := {one: done[corpus, one][1]["valid_bleu"] for one in sweep if 1 in done[corpus, one]}:
+                yield corpus, max(swept, key=swept.get)
 
 
 def table(work: Path) -> Table:
     rows = []
-    for name, _, config, summary in finished(work):
-        scores = [f"{summary[key]:.2f}" for key in ("valid_bleu", "test_bleu", "test_chrf")]
-        shares = " ".join(f"{100 * share:.0f}" for share in summary["bin_shares"])
-        ratio, nll = f"{summary['test_length_ratio']:.3f}", f"{summary['valid_nll']:.3f}"
-        rows.append([name, config["policy"], config["seed"], nll, *scores, ratio, shares])
-    return Table(["data", "policy", "seed", "valid NLL", "valid BLEU", "test BLEU", "chrF", "length", "% by bin"], rows)
+    for (name, policy), by_seed in finished(work).items():
+        runs = by_seed.values()
+        means = [statistics.fmean(run[key] for run in runs) for key in ("valid_nll", "valid_bleu", "test_bleu")]
+        each = ", ".join(f"{run['test_bleu']:.2f}" for run in runs)
+        shares = " ".join(f"{100 * share:.0f}" for share in np.mean([run["bin_shares"] for run in runs], 0))
+        rows.append([name, policy, f"{means[0]:.3f}", f"{means[1]:.2f}", f"{means[2]:.2f}", each, shares])
+    return Table(["data", "policy", "valid NLL", "valid BLEU", "test BLEU", "by seed", "% by bin"], rows)
 
 
-def news_likelihoods(bench: Path, work: Path) -> Table:
-    """Whether cleaning `crawl` merely narrowed its domain."""
-    lines = [list(read_lines(bench.parent / "parallel" / "news" / f"newstest2014.{side}.xz")) for side in ("de", "en")]
-    rows = []
-    for name, run, config, _ in finished(work):
-        if name in ("crawl", "crawl+news") and config["seed"] == 1:
-            model = Translator(run / rundir.BEST)
-            pairs = Batch(*map(Sentences.of, map(model.codec.encode, lines, ("source", "target"))))
-            nll = -model.learner.log_likelihoods(pairs).sum() / len(pairs.target.tokens)
-            rows.append([name, config["policy"], f"{nll:.3f}"])
-    return Table(["data", "policy", "newstest2014 NLL"], rows)
-
-
-def overhead(data: Path, rounds: int = 2) -> str:
-    """Whole runs, in turn. It needs an idle machine."""
+def overhead(data: Path, rounds: int) -> str:
+    """Whole runs, in turn."""
     seconds: dict[str, list[float]] = {"uniform": [], "dqn": []}
     for _ in range(rounds):
         for policy, times in seconds.items():
@@ -173,22 +185,23 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
-    parser.add_argument("--policies", nargs="+", help="for the parts `run` and `fairseq`")
+    parser.add_argument("--policies", nargs="+", default=["dqn"], help="for the part `run`")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
-    bench, work = arguments.bench.resolve(), arguments.work.resolve()
-    jobs = []
-    for name, policy, seed in plan(arguments):
-        setup, study = (ON_FAIRSEQ, f"{name}+fairseq") if arguments.part == "fairseq" else (REFERENCE, name)
-        run = run_directory(work / "results" / study, policy, seed)
-        options = TrainOptions(prepared(name, bench, work), run, policy, seed, setup)
-        jobs.append(Job(f"{name} {policy} seed {seed}", partial(run_one, options), run / rundir.SUMMARY))
+    bench, work, jobs = arguments.bench.resolve(), arguments.work.resolve(), []
+    for seed in arguments.seeds:
+        for name, policy in plan(arguments):
+            long = arguments.part == "long"
+            run = run_directory(work / "results" / (name + "-long" * long), policy, seed)
+            setup = REFERENCE.changed(max_update=9000) if long else REFERENCE
+            options = TrainOptions(prepared(name, bench, work), run, policy, seed, setup)
+            jobs.append(Job(f"{name} {policy} seed {seed}", partial(run_one, options), run / rundir.SUMMARY))
     # Each run keeps its own result, so several of these scripts can share WORK.
     with tempfile.TemporaryDirectory() as records:
         for outcome in run_jobs(jobs, Path(records), JobOptions(arguments.workers)):
             print(outcome.key, outcome.error or f"valid BLEU {outcome.result['valid_bleu']:.2f}", flush=True)
     if arguments.part == "overhead":
-        print(overhead(prepared("captions-60", bench, work)))
+        print(overhead(prepared(arguments.corpora[0], bench, work), len(arguments.seeds)))
     else:
-        print(news_likelihoods(bench, work) if arguments.part == "news" else table(work))
+        print(table(work))

@@ -1,4 +1,4 @@
-"""The corpora that the shipped agent is taught on: varied in noise, script, subject, size and scores.
+"""The corpora that the shipped agent is taught on: varied in noise, script, subject and size.
 
 They hold no medical text, and no validation or test set of any benchmark.
 """
@@ -24,18 +24,25 @@ class Recipe:
     trusted: int
     noise: float = 0.0
     others: int = 0  # pairs of each other domain
-    blind: bool = False  # equal bins by outside scores that run the wrong way, so that only probes can tell
+    by_kind: bool = False  # a bin for each kind of noise and each domain, so that the probes meet each on its own
+    large: bool = False  # for long runs of the reference model
 
 
 RECIPES = (
-    Recipe("domains/it.train", ("de", "en"), 2000, 200, others=2500),
-    Recipe("multi30k/train", ("fr", "en"), 6000, 400, noise=0.6, blind=True),
-    Recipe("domains/law.train", ("en", "de"), 1200, 0, noise=0.2, others=1500),
-    Recipe("tatoeba/en-ja", ("ja", "en"), 5000, 1000, noise=0.7),
-    Recipe("domains/ted.train", ("de", "en"), 3500, 600, others=4000),
-    Recipe("multi30k/train", ("en", "de"), 1500, 300, others=2000, blind=True),
-    Recipe("multi30k/train", ("en", "fr"), 20_000, 500),
-    Recipe("domains/koran.train", ("de", "en"), 2500, 100, noise=0.5, others=500, blind=True),
+    Recipe("domains/it.train", ("de", "en"), 1200, 150, others=1500),
+    Recipe("multi30k/train", ("fr", "en"), 3000, 300, noise=0.6, by_kind=True),
+    Recipe("tatoeba/en-ja", ("ja", "en"), 4000, 800, noise=0.7, by_kind=True),
+    Recipe("domains/law.train", ("en", "de"), 600, 0, noise=0.2, others=1000),
+    Recipe("domains/ted.train", ("de", "en"), 2500, 400, others=2500),
+    Recipe("multi30k/train", ("en", "de"), 1000, 200, others=1200, by_kind=True),
+    Recipe("multi30k/train", ("en", "fr"), 3000, 0),
+    Recipe("multi30k/train", ("fr", "de"), 9000, 400, noise=0.4, by_kind=True),
+    Recipe("domains/koran.train", ("de", "en"), 1500, 100, noise=0.5, others=400),
+    Recipe("tatoeba/en-ja", ("en", "ja"), 25_000, 500, noise=0.1),
+    Recipe("domains/it.train", ("de", "en"), 3000, 300, others=4500, large=True),
+    Recipe("multi30k/train", ("en", "de"), 3000, 1000, others=4500, large=True),
+    Recipe("tatoeba/en-ja", ("ja", "en"), 12_000, 1000, noise=0.6, large=True),
+    Recipe("domains/ted.train", ("de", "en"), 3500, 600, others=5000, large=True),
 )
 
 
@@ -52,7 +59,7 @@ def make_corpus(number: int, parallel: Path, work: Path) -> Path:
     pairs = [pair for pair in read_pairs(parallel / recipe.text, recipe.languages) if len(pair[1]) < 300]
     draw.shuffle(pairs)
     held_out = {"valid": [pairs.pop() for _ in range(VALID)], "trusted": [pairs.pop() for _ in range(recipe.trusted)]}
-    third = "de" if "fr" in recipe.languages else "fr"
+    third = next(language for language in ("fr", "de", "en") if language not in recipe.languages)
     foreign = list(read_lines(parallel / "multi30k" / f"train.{third}.xz"))
     kinds = draw.sample(DEFAULT_KINDS, 4)
     train = add_noise(pairs[: recipe.pairs], recipe.noise, number, kinds, foreign, pairs[recipe.pairs :], 0.7)
@@ -63,12 +70,12 @@ def make_corpus(number: int, parallel: Path, work: Path) -> Path:
     held_out = {split: lines for split, lines in held_out.items() if lines}
     write_corpus(text, train, held_out, "Made for teaching.", recipe.languages)
     flags = [f"--{split}pref={text / split}" for split in ("train", *held_out)]
-    if recipe.blind:
-        centres = {kind: -draw.uniform(1, 2) for kind in (*DEFAULT_KINDS, *DOMAINS)} | {"clean": 0.0}
-        (text / "scores").write_text("".join(f"{draw.gauss(centres[kind], 0.3)}\n" for _, kind in train))
-        flags += [f"--scores={text / 'scores'}", "--higher-is=noisier", "--bins=6"]
+    if recipe.by_kind:
+        labels = (f"clean{draw.randrange(2)}" if kind == "clean" else kind for _, kind in train)
+        (text / "labels").write_text("".join(f"{label}\n" for label in labels))
+        flags.append(f"--labels={text / 'labels'}")
     source, target = recipe.languages
-    vocabulary = 3000 if source == "ja" else 1500
+    vocabulary = (2500 if "ja" in recipe.languages else 1000) + 1000 * recipe.large
     if main(["prepare", "-s", source, "-t", target, f"--vocab-size={vocabulary}", f"--destdir={data}", *flags]):
         raise SystemExit(1)
     return data

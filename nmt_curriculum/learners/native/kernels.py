@@ -9,10 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from data_prep.vocabulary.dictionary import PAD
 
 CPU_LOGITS_PER_CHUNK = 2**19  # stays in a core's cache
 GPU_LOGITS_PER_CHUNK = 2**27
 MIN_CHUNK_ROWS = 256
+MOST_PLAIN_SCORES = 128**2  # in one row of the grid
 FEWEST_ONEDNN_PRODUCTS = 2**20  # it takes half a millisecond to compile the kernel of each new shape
 ONEDNN_IS_WIDE = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
 
@@ -106,7 +110,7 @@ def _attention_weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
     return torch.baddbmm(mask, queries, keys.mT, alpha=queries.size(-1) ** -0.5).softmax(-1)
 
 
-class _CpuAttention(torch.autograd.Function):
+class _PlainAttention(torch.autograd.Function):
     """Writes the gradients of stacked inputs in place, where autograd would make them apart and stack them."""
 
     @staticmethod
@@ -138,11 +142,15 @@ def attend(stacks: Sequence[Tensor], mask: Tensor, dropout: float = 0.0) -> Tens
     ``stacks`` hold the queries, keys and values, in that order, along their first axes; each of the three has the shape
     (groups, length, head width). On a CPU torch's fused kernel is no faster, and far slower in bfloat16.
     """
-    if mask.is_cpu and not dropout and torch.is_grad_enabled():
-        return _CpuAttention.apply(mask, *stacks)
     queries, keys, values = itertools.chain(*stacks)
-    if mask.is_cuda:
-        return functional.scaled_dot_product_attention(queries[None], keys[None], values[None], mask[None], dropout)[0]
+    if mask.is_cuda and queries.size(1) * keys.size(1) > MOST_PLAIN_SCORES:
+        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):  # cuDNN's plans anew for every shape
+            fused = functional.scaled_dot_product_attention(
+                queries[None], keys[None], values[None], mask[None], dropout
+            )
+        return fused[0]
+    if not dropout and torch.is_grad_enabled():
+        return _PlainAttention.apply(mask, *stacks)
     return torch.bmm(functional.dropout(_attention_weights(queries, keys, mask), dropout), values)
 
 
@@ -184,13 +192,11 @@ def _chunks(hidden: Tensor, vocabulary: int) -> list[slice]:
 
 @torch.no_grad()
 def token_log_likelihoods(hidden: Tensor, table: Tensor, labels: Tensor) -> Tensor:
-    """``hidden`` may have filler rows after the last label."""
-    padded = functional.pad(labels, (0, len(hidden) - len(labels)))[:, None]
-    chunks = _chunks(hidden, len(table))
     picked = [
-        project(hidden[rows], table).log_softmax(-1, dtype=torch.float32).gather(1, padded[rows]) for rows in chunks
+        project(hidden[rows], table).log_softmax(-1, dtype=torch.float32).gather(1, labels[rows, None])
+        for rows in _chunks(hidden, len(table))
     ]
-    return torch.cat(picked)[: len(labels), 0]
+    return torch.cat(picked)[:, 0]
 
 
 @torch.no_grad()
@@ -200,12 +206,11 @@ def loss_and_gradients(
     """fairseq's label-smoothed cross-entropy, by chunks, so that the logits are never stored.
 
     Returns the smoothed and the unsmoothed loss, summed, and the smoothed one's gradients by ``hidden`` and by
-    ``table``, times ``scale``.
+    ``table``, times ``scale``. Rows whose label is padding do not count.
     """
-    count, vocabulary = len(labels), len(table)
+    real, vocabulary = (labels != PAD).float(), len(table)
     spread = smoothing / (vocabulary - 1)
-    weights = functional.pad(torch.ones(count, 1, device=hidden.device) * scale, (0, 0, 0, len(hidden) - count))
-    weights = weights.to(hidden.dtype)
+    weights = (real * scale).to(hidden.dtype)[:, None]
     weighted = hidden * weights
     wide = torch.float32 if hidden.dtype == torch.float16 else None  # float16 cannot hold small probabilities
     by_table = torch.zeros_like(table.T, memory_format=torch.contiguous_format)
@@ -225,8 +230,8 @@ def loss_and_gradients(
             by_table += product(weighted[rows].T, errors)
         else:
             by_table.addmm_(weighted[rows].T, errors)
-    nll = -torch.cat(label_probabilities).float().clamp_(min=1e-37).log().sum()
-    log_partitions = nll + torch.cat(label_logits).float().sum()
-    all_logits = hidden[:count].sum(0, dtype=torch.float32) @ table.sum(0, dtype=torch.float32)
+    nll = -torch.cat(label_probabilities).float().clamp_(min=1e-37).log() @ real
+    log_partitions = nll + torch.cat(label_logits).float() @ real
+    all_logits = real @ hidden.float() @ table.sum(0, dtype=torch.float32)
     smoothed = (1 - smoothing - spread) * nll + spread * (vocabulary * log_partitions - all_logits)
     return torch.stack([smoothed, nll]), torch.cat(by_hidden).mul_(weights), by_table.T.contiguous()

@@ -7,6 +7,7 @@ gradients than batches of one length.
 
 import heapq
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from nmt_curriculum.hardware.device import to_device
 # Few distinct shapes let the CPU's matrix library reuse the kernels that it compiles for each.
 TOKEN_MULTIPLE = 32
 WIDTH_MULTIPLE = 32  # softmax is three times slower on rows that do not fill whole vectors
+LEAST_FRAME_WIDTH, LEAST_FRAME_STEP, FRAME_FILLER = 64, 256, 64
 MASKED = -1e4  # finite in float16, and enough for softmax to give exactly zero
 
 
@@ -25,10 +27,26 @@ def round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
-def _assign_rows(source_sizes: Ints, target_sizes: Ints) -> tuple[Ints, Ints, Ints]:
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+class Frame(NamedTuple):
+    """The least shape of a grid. Few frames serve all of a run's batches, so that each can be a CUDA graph."""
+
+    tokens: int = 0
+    rows: int = 0
+    width: int = 0
+
+    @classmethod
+    def around(cls, tokens: int, rows: int, width: int) -> "Frame":
+        tokens = round_up(tokens, max(LEAST_FRAME_STEP, _power_of_two(tokens) // 8))
+        return cls(tokens + FRAME_FILLER, round_up(max(rows, tokens // width + 1), max(2, tokens // width // 4)), width)
+
+
+def _assign_rows(source_sizes: Ints, target_sizes: Ints, width: int) -> tuple[Ints, Ints, Ints]:
     """Longest pair first, each into the emptiest row. Returns each pair's row, source column and target column."""
     lengths = np.maximum(source_sizes, target_sizes)
-    width = round_up(int(lengths.max()), WIDTH_MULTIPLE)
     rows = [(0, row, 0, 0) for row in range(max(source_sizes.sum(), target_sizes.sum()) // width + 1)]
     places = [(0, 0, 0)] * len(lengths)
     sources, targets = source_sizes.tolist(), target_sizes.tolist()
@@ -51,15 +69,16 @@ class Grid:
     """
 
     def __init__(
-        self, tokens: Ints, sizes: Ints, rows: Ints, columns: Ints, device: torch.device, multiple: int = WIDTH_MULTIPLE
+        self, sentences: Sentences, rows: Ints, columns: Ints, device: torch.device, multiple: int, frame: Frame
     ) -> None:
+        tokens, sizes = sentences.tokens, sentences.sizes
         self.device = device
         self.count = len(tokens)
-        self.rows = int(rows.max()) + 1
-        self.width = round_up(int((columns + sizes).max()), multiple)
+        self.rows = max(frame.rows, int(rows.max()) + 1)
+        self.width = max(frame.width, round_up(int((columns + sizes).max()), multiple))
         if self.rows * self.width == self.count:
             self.width += multiple
-        padded = round_up(self.count + 1, TOKEN_MULTIPLE)
+        padded = max(frame.tokens, round_up(self.count + 1, TOKEN_MULTIPLE))
         within = positions_within(sizes)
         slots = np.repeat(rows * self.width + columns, sizes) + within
 
@@ -71,9 +90,8 @@ class Grid:
         per_token[:, : self.count] = tokens, within, slots
         per_token[:, self.count :] = [[PAD], [0], [int(sentence_of_slot.argmin())]]
 
-        self.longest = int(sizes.max())
-        self.tokens, self.positions, self._slot_of_token = to_device(per_token, device)
-        self._token_of_slot, self._sentence_of_slot = to_device(np.stack([token_of_slot, sentence_of_slot]), device)
+        self.tensors = to_device(per_token, device), to_device(np.stack([token_of_slot, sentence_of_slot]), device)
+        (self.tokens, self.positions, self._slot_of_token), (self._token_of_slot, self._sentence_of_slot) = self.tensors
         self._indices: dict[tuple[int, int], tuple[torch.Tensor, torch.Tensor]] = {}
 
     def indices(self, parts: int, heads: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -98,21 +116,23 @@ class Grid:
 class Layout:
     source: Grid
     target: Grid  # the decoder's input: each target shifted right, starting with the end symbol
-    labels: torch.Tensor  # (real target tokens,)
+    labels: torch.Tensor  # one for each of the target's tokens; the filler's are padding
 
     @classmethod
-    def of(cls, batch: Batch, device: torch.device) -> "Layout":
+    def of(cls, batch: Batch, device: torch.device, framed: bool = False) -> "Layout":
         source, target = batch.source, batch.target
-        rows, source_columns, target_columns = _assign_rows(source.sizes, target.sizes)
+        longest = int(max(source.sizes.max(), target.sizes.max()))
+        width = max(LEAST_FRAME_WIDTH, _power_of_two(longest)) if framed else round_up(longest, WIDTH_MULTIPLE)
+        rows, source_columns, target_columns = _assign_rows(source.sizes, target.sizes, width)
+        tokens = max(len(source.tokens), len(target.tokens))
+        frame = Frame.around(tokens, int(rows.max()) + 1, width) if framed else Frame()
         shifted = np.roll(target.tokens, 1)
         shifted[target.starts] = EOS
-        return cls(
-            Grid(source.tokens, source.sizes, rows, source_columns, device),
-            Grid(shifted, target.sizes, rows, target_columns, device),
-            to_device(target.tokens, device),
-        )
+        inputs = Grid(Sentences(shifted, target.sizes), rows, target_columns, device, WIDTH_MULTIPLE, frame)
+        labels = np.concatenate([target.tokens, np.full(len(inputs.tokens) - inputs.count, PAD)])
+        return cls(Grid(source, rows, source_columns, device, WIDTH_MULTIPLE, frame), inputs, to_device(labels, device))
 
 
 def one_per_row(sentences: Sentences, device: torch.device, multiple: int) -> Grid:
     rows = np.arange(len(sentences))
-    return Grid(sentences.tokens, sentences.sizes, rows, np.zeros_like(rows), device, multiple)
+    return Grid(sentences, rows, np.zeros_like(rows), device, multiple, Frame())

@@ -15,6 +15,7 @@ from data_prep.vocabulary.dictionary import EOS, PAD, UNK
 from nmt_curriculum.batches import Batch, Ints, Sentences, cut_in_order
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.hardware.device import keep_freed_memory, pick_device, pick_dtype
+from nmt_curriculum.hardware.graphs import Graphs
 from nmt_curriculum.hardware.seeding import seeded
 from nmt_curriculum.learners.architectures import TransformerConfig
 from nmt_curriculum.learners.files.checkpoint import read_starting_point
@@ -30,6 +31,7 @@ from nmt_curriculum.learners.search import Start, Symbols, translate
 from nmt_curriculum.options import Setup
 from nmt_curriculum.options.search import SearchOptions
 
+GPU_SCORING_BATCHES = 8  # without gradients, this many fit the memory of one
 FP16_START_SCALE = 1.0
 FP16_SCALE_WINDOW = 2000
 FP16_LEAST_SCALE = 2.0**-14
@@ -67,6 +69,7 @@ class NativeLearner:
         self._optimiser = Optimiser(setup.optimisation, self._weights, self._gradient, blocks, self.dtype)
         self._seed = self._updates = self._tokens = 0
         self._loss_scale = torch.full((), FP16_START_SCALE, device=self.device)
+        self._graphs = Graphs(self.device)
         self._packed: Start | None = None  # a CPU's decoder, kept until the weights change
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
@@ -94,13 +97,30 @@ class NativeLearner:
     @torch.enable_grad()
     def _backward(self, batch: Batch, smoothing: float, scale: float | Tensor, accumulate: bool) -> Tensor:
         """Put the gradient of the summed loss, times ``scale``, into the flat gradient."""
-        layout = Layout.of(batch, self.device)
-        hidden = self.model(layout)
-        table = self.model.table("output")
-        losses, by_hidden, by_table = loss_and_gradients(hidden, table, layout.labels, smoothing, scale)
-        gradients = list(torch.autograd.grad([hidden, table], self._parameters, [by_hidden, by_table]))
-        (torch._foreach_add_ if accumulate else torch._foreach_copy_)(self._gradient_views, gradients)
-        return losses
+        model, layout = self.model, Layout.of(batch, self.device, framed=self._graphs.enabled)
+        model.positions(layout.target.width)  # a graph cannot copy them to the device
+        factor = torch.ones((), device=self.device) * scale
+
+        def backward() -> Tensor:
+            hidden, table = model(layout), model.table("output")
+            losses, by_hidden, by_table = loss_and_gradients(hidden, table, layout.labels, smoothing, factor)
+            gradients = list(torch.autograd.grad([hidden, table], self._parameters, [by_hidden, by_table]))
+            (torch._foreach_add_ if accumulate else torch._foreach_copy_)(self._gradient_views, gradients)
+            return losses
+
+        inputs = *layout.source.tensors, *layout.target.tensors, layout.labels, factor
+        settings = layout.target.width, model.training and (model.dropout.rate,), smoothing, accumulate
+        return self._graphs.run(backward, inputs, settings)
+
+    def _step(self) -> None:
+        factor = torch.full((), self._rate_factor(), device=self.device)
+
+        def step() -> Tensor:
+            self._optimiser.step(factor)
+            self._weights_changed()
+            return factor
+
+        self._graphs.run(step, [factor])
 
     def update(self, batches: Sequence[Batch]) -> Tensor:
         if not self.model.training:
@@ -117,8 +137,7 @@ class NativeLearner:
         ranks.add_up(self._gradient)
         if self.dtype == torch.float16:
             self._unscale(tokens)
-        self._optimiser.step(self._rate_factor())
-        self._weights_changed()
+        self._step()
         self._updates += 1
         return ranks.add_up(losses)
 
@@ -148,20 +167,25 @@ class NativeLearner:
     def learning_rate(self) -> float:
         return self.setup.optimisation.lr * self._rate_factor()
 
-    def _in_batches(self, pairs: Batch) -> list[Ints]:
-        """Like lengths together make attention's rows narrow."""
-        order = np.argsort(np.maximum(pairs.source.sizes, pairs.target.sizes), kind="stable")
-        return [order[group] for group in self.cut(pairs.source.sizes[order], pairs.target.sizes[order])]
+    def _in_batches(self, pairs: Batch, times: int = 1) -> list[Ints]:
+        """Of ``times`` the size in training. Like lengths together make attention's rows narrow."""
+        order, limits = (
+            np.argsort(np.maximum(pairs.source.sizes, pairs.target.sizes), kind="stable"),
+            self.setup.batches,
+        )
+        sizes = pairs.source.sizes[order], pairs.target.sizes[order]
+        return [order[group] for group in cut_in_order(*sizes, times * limits.max_tokens, times * limits.batch_size)]
 
     @torch.no_grad()
     def log_likelihoods(self, pairs: Batch) -> NDArray[np.float64]:
         self.model.eval()
         if not len(pairs):
             return np.empty(0)
-        groups, found = self._in_batches(pairs), []
+        groups, found = self._in_batches(pairs, 1 if self.device.type == "cpu" else GPU_SCORING_BATCHES), []
         for group in groups:
             layout = Layout.of(Batch.gather(pairs, group), self.device)
-            found.append(token_log_likelihoods(self.model(layout), self.model.table("output"), layout.labels))
+            likelihoods = token_log_likelihoods(self.model(layout), self.model.table("output"), layout.labels)
+            found.append(likelihoods[: layout.target.count])
         order, result = np.concatenate(groups), np.empty(len(pairs))
         sizes = pairs.target.sizes[order]
         result[order] = np.add.reduceat(torch.cat(found).cpu().numpy().astype(np.float64), sizes.cumsum() - sizes)

@@ -85,17 +85,24 @@ class Transformer(nn.Module):
         self.decoder = nn.ModuleList(Layer(config, self.dropout, True) for _ in range(config.decoder_layers))
         self.encoder_norm = nn.LayerNorm(width) if config.encoder_normalize_before else nn.Identity()
         self.decoder_norm = nn.LayerNorm(width) if config.decoder_normalize_before else nn.Identity()
-        self._sinusoids = torch.empty(0)
+        self._sinusoids: list[Tensor] = []
 
     def table(self, role: str) -> Tensor:
         """The ``source``, ``target`` or ``output`` embeddings, which may be one table."""
         return self.tables[role if role in self.tables else "target"]
 
+    def positions(self, length: int) -> Tensor:
+        """At least ``length`` of them. Shorter tables are kept, since CUDA graphs point into them."""
+        if not self._sinusoids or len(self._sinusoids[-1]) < length:
+            table = self.table("target")
+            self._sinusoids.append(sinusoids(2 * length, table.size(1)).to(table))
+        return self._sinusoids[-1]
+
     def embed(self, role: str, tokens: Tensor, positions: Tensor | int, longest: int) -> Tensor:
         table = self.table(role)
-        if len(self._sinusoids) < longest:
-            self._sinusoids = sinusoids(2 * longest, table.size(1)).to(table)
-        x = torch.add(self._sinusoids[positions], table.index_select(0, tokens), alpha=table.size(1) ** 0.5)
+        # On a GPU, index_select would sum its gradient in the working precision, and in no fixed order.
+        words = table.index_select(0, tokens) if table.is_cpu else functional.embedding(tokens, table)
+        x = torch.add(self.positions(longest)[positions], words, alpha=table.size(1) ** 0.5)
         return self.dropout(x, self.dropout.rate * self.training)
 
     def _attention(self, grid: Grid, heads: int, mask: Tensor, memory: Tensor | None = None) -> Attention:
@@ -112,7 +119,7 @@ class Transformer(nn.Module):
 
     def encode(self, source: Grid) -> list[Tensor]:
         """Each decoder layer's keys and values of the source: (2, heads * rows, columns, head width)."""
-        x = self.embed("source", source.tokens, source.positions, source.longest)
+        x = self.embed("source", source.tokens, source.positions, source.width)
         heads = self.config.encoder_attention_heads
         attention = self._attention(source, heads, source.mask(source, heads, x.dtype))
         for layer in self.encoder:
@@ -125,7 +132,7 @@ class Transformer(nn.Module):
         """The decoder's last states, (target tokens and filler, width); the loss applies the output table."""
         target, heads = layout.target, self.config.decoder_attention_heads
         memories = self.encode(layout.source)
-        x = self.embed("target", target.tokens, target.positions, target.longest)
+        x = self.embed("target", target.tokens, target.positions, target.width)
         self_attention = self._attention(target, heads, target.mask(target, heads, x.dtype, causal=True))
         cross_mask = target.mask(layout.source, heads, x.dtype)
         for layer, memory in zip(self.decoder, memories, strict=True):

@@ -62,7 +62,7 @@ class Optimiser:
         self.second = torch.zeros_like(weights[self.rest])
         self.steps = torch.zeros((), device=weights.device)
 
-    def step(self, factor: float) -> None:
+    def step(self, factor: Tensor) -> None:
         """One step at ``factor`` times the peak rates. The gradient is used up."""
         options, decay = self.options, self.options.weight_decay or 0.0
         if options.clip_norm:
@@ -72,8 +72,9 @@ class Optimiser:
             direction = orthogonalise(self.gradient[part].lerp_(momentum, MUON_MOMENTUM).view(-1, *shape), self.dtype)
             rate = factor * options.muon_lr
             self.gradient[part] = direction.view(-1)
-            self.weights[part].mul_(1 - rate * decay)
-            self.weights[part].sub_(self.gradient[part], alpha=rate * max(1, shape[0] / shape[1]) ** 0.5)
+            if decay:
+                self.weights[part].mul_(1 - rate * decay)
+            self.weights[part].addcmul_(self.gradient[part], rate, value=-(max(1, shape[0] / shape[1]) ** 0.5))
         self.steps += 1
         # torch.optim's classes import the compiler on first use, which takes longer than a hundred small updates.
         torch._fused_adamw_(

@@ -100,7 +100,15 @@ class Inspection:
             f"{abs(gaps[index]):.1f} nats {'higher' if gaps[index] > 0 else 'lower'} than that set's."
             for index in np.flatnonzero((abs(judged - given) > LEAST_CORRECTION) & (np.maximum(given, judged) > UNUSED))
         ]
-        return reasons or ["Its probes bore out the scores, so it stressed the bins in the order of their utility."]
+        stress, best = history.column("stress"), int(judged.argmax())
+        start, middle, end = (np.nanmedian(part) if len(part) else stress[-1] for part in np.array_split(stress, 3))
+        pacing = (
+            f"Over the three thirds of the run it gave {start:g}, {middle:g} and {end:g} more passes for each unit of "
+            f"utility. By the end the model had seen {history.names[best]} {history.records[-1]['epochs'][best]:.0f} "
+            f"times, and its likelihood stood at {observed['likelihood_gap'][-1, best]:+.1f} nats to the validation "
+            "set's: the further that rises, the less is left to learn from it."
+        )
+        return [pacing, *(reasons or ["Its probes bore out the scores, so it kept to the bins' own utilities."])]
 
     def plain(self) -> dict[str, Any]:
         """What JSON can hold; unknown values are ``None``."""

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 from data_prep.errors import InputError
-from nmt_curriculum.hardware import ranks
 from nmt_curriculum.cli.main import main
+from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint
 from nmt_curriculum.runs import rundir
 
@@ -67,7 +67,9 @@ def test_a_killed_rank_ends_the_job_which_resumes_exactly(two_ranks, train_comma
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_every_process_saves_the_run(train_command, tmp_path, number):
-    words = train_command(tmp_path, "--max-update=9999", "--validate-interval-updates=9999", "--distributed-world-size=2")
+    words = train_command(
+        tmp_path, "--max-update=9999", "--validate-interval-updates=9999", "--distributed-world-size=2"
+    )
     command, environment = [sys.executable, "-m", "nmt_curriculum", *words], {**os.environ, **LOOPBACK}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
         while not rundir.read_log(tmp_path) and job.poll() is None:

@@ -23,8 +23,7 @@ def test_a_run_explains_itself(trained):
     assert "tok:13a" in summary["test_bleu_signature"]
     for record in log:
         assert record["realised"] == pytest.approx(record["requested"], abs=0.1)
-    assert [record["action"] for record in log[:2]] == ["warm-up"] * 2
-    assert all(record["action"] == max(record["q_values"], key=record["q_values"].get) for record in log[2:])
+    assert all(record["action"] == max(record["q_values"], key=record["q_values"].get) for record in log)
     events = EventAccumulator(str(trained / "tensorboard")).Reload()
     assert events.Scalars("valid/nll_loss")[-1].value == pytest.approx(log[-1]["valid_nll"] / math.log(2))
 
@@ -115,12 +114,13 @@ def test_pasted_flags_keep_their_meaning(tiny_data):
 def test_a_taught_agent_is_resumed_and_used(tiny_data, tiny_flags, train_command, tmp_path):
     def teach(name, episodes):
         flags = ["--out", str(tmp_path / name), "--episodes", str(episodes), "--tries", "2", "--max-update", "10"]
+        flags += ["--simulations", "60"]
         assert main(["teach", str(tiny_data), *tiny_flags, *flags]) == 0
         return load_agent(tmp_path / name)
 
     teach("stopped.pt", 1)
     stopped, unbroken = teach("stopped.pt", 2), teach("unbroken.pt", 2)
-    assert len(unbroken["memories"]["2x6"]["reward"]) == 4
+    assert [episode["rewards"].shape for episode in unbroken["episodes"]] == [(2, 2)] * 2
     assert all(weight.equal(stopped["network"][name]) for name, weight in unbroken["network"].items())
     assert main(train_command(tmp_path / "run", "--agent", tmp_path / "stopped.pt", "--freeze-agent")) == 0
     used = load_agent(tmp_path / "run" / rundir.AGENT)["network"]

@@ -125,11 +125,15 @@ def test_no_flag_of_fairseq_train_is_ignored_silently(fairseq):
 
     theirs = fairseq.options.get_training_parser()
     TranslationTask.add_args(theirs)
-    ours = {flag for action in add_flags(argparse.ArgumentParser(), TrainOptions).values() for flag in action.option_strings}
+    ours = {
+        flag for action in add_flags(argparse.ArgumentParser(), TrainOptions).values() for flag in action.option_strings
+    }
     flags = {flag for action in theirs._actions for flag in action.option_strings}
     passed_on = {flag for flag in flags - ours - TRAIN.flags if not steers_the_loop(flag)}
     # fairseq's Trainer and task read these, or they belong to a mode that is refused.
-    used = "-h|--help|--(user-dir|amp|fp16-|memory-eff|min-loss|threshold-loss|left-pad|sentence-avg|required-seq|quantiz"
+    used = (
+        "-h|--help|--(user-dir|amp|fp16-|memory-eff|min-loss|threshold-loss|left-pad|sentence-avg|required-seq|quantiz"
+    )
     of_refused = "ema-|slowmo|localsgd|pipeline-|no-reshard|fp32-reduce|not-fsdp|simul-type)"
     assert [flag for flag in sorted(passed_on) if not re.match(f"{used}|{of_refused}", flag)] == []
 

@@ -7,10 +7,11 @@ import torch
 
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
-from data_prep.vocabulary.dictionary import EOS
+from data_prep.vocabulary.dictionary import EOS, PAD
 from nmt_curriculum.batches import Batch, Sentences
 from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.native.kernels import Dropout, loss_and_gradients
+from nmt_curriculum.learners.native.layout import Layout
 from nmt_curriculum.learners.native.learner import NativeLearner
 from nmt_curriculum.learners.native.optimiser import Optimiser, orthogonalise
 from nmt_curriculum.learners.schedules import rate_factor
@@ -58,13 +59,13 @@ def test_the_gradient_matches_finite_differences(make, pairs, arch):
 def test_the_chunked_loss_is_label_smoothed_cross_entropy():
     generator = torch.Generator().manual_seed(1)
     hidden, table = (torch.randn(rows, 8, generator=generator, requires_grad=True) for rows in (608, 2100))
-    labels = torch.randint(2100, (500,), generator=generator)
+    labels = torch.randint(PAD + 1, 2100, (500,), generator=generator)
     # fairseq spreads the smoothing over the other words, and torch over all of them.
     smoothing = 0.1 * 2100 / 2099
     expected = torch.nn.functional.cross_entropy(
         hidden[:500] @ table.T, labels, reduction="sum", label_smoothing=smoothing
     )
-    losses, *gradients = loss_and_gradients(hidden, table, labels, 0.1, 2.0)
+    losses, *gradients = loss_and_gradients(hidden, table, torch.cat([labels, torch.full((108,), PAD)]), 0.1, 2.0)
     torch.testing.assert_close(losses[0], expected)
     torch.testing.assert_close(
         gradients, list(torch.autograd.grad(2 * expected, [hidden, table])), atol=1e-4, rtol=1e-4
@@ -102,7 +103,7 @@ def test_adam_is_torchs():
     reference = torch.optim.AdamW([theirs], 0.1, (0.9, 0.98), weight_decay=0.01)
     for step in range(3):
         theirs.grad = gradient.copy_(torch.arange(5.0) - step).clone()
-        optimiser.step(1.0)
+        optimiser.step(torch.tensor(1.0))
         reference.step()
     torch.testing.assert_close(ours, theirs)
 
@@ -176,3 +177,13 @@ def test_outputs_end_at_the_length_limit(make, pairs):
     found = make().translate(pairs.source, SearchOptions(max_len_b=4))
     assert max(len(best.tokens) for best, *_ in found) == 5
     assert all(best.tokens[-1] == EOS for best, *_ in found)
+
+
+def test_a_few_frames_serve_all_batches_and_change_no_state(make, tiny_data):
+    learner, train, shapes = make(max_tokens=1024), Corpus.open(tiny_data).split("train"), set()
+    for group in learner.cut(train.source.sizes, train.target.sizes)[:-1]:
+        plain, framed = (Layout.of(Batch.gather(train, group), learner.device, one) for one in (False, True))
+        shapes.add(tuple(tensor.shape for tensor in (*framed.source.tensors, *framed.target.tensors)))
+        states = [learner.model.eval()(layout)[: plain.target.count] for layout in (plain, framed)]
+        torch.testing.assert_close(*states, atol=1e-4, rtol=1e-4)
+    assert len(shapes) <= 4

@@ -165,7 +165,14 @@ def test_languages_are_matched_however_they_are_spelt(pretrained):
     from nmt_curriculum.learners.transformers.prompts import matching_code
 
     wanted = {"zh": "zho_Hans", "zh-TW": "zho_Hant", "ar": "arb_Arab", "German": "deu_Latn", "pt-BR": "por_Latn"}
-    wanted |= {"sw": "swh_Latn", "fa": "pes_Arab", "ja": "jpn_Jpan", "ko": "kor_Hang", "no": "nob_Latn", "sr": "srp_Cyrl"}
+    wanted |= {
+        "sw": "swh_Latn",
+        "fa": "pes_Arab",
+        "ja": "jpn_Jpan",
+        "ko": "kor_Hang",
+        "no": "nob_Latn",
+        "sr": "srp_Cyrl",
+    }
     assert {spelling: matching_code(spelling, NLLB) for spelling in wanted} == wanted
     assert matching_code("sr-Latn", NLLB) is None
     assert matching_code("eng_Latn", ["de_DE", "en_XX"]) == "en_XX"
