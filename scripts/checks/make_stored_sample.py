@@ -21,7 +21,7 @@ WORDS = "--cache-dir cache --dimensions 4 --hidden-size 4 --max-sentences 20 --w
 COMMANDS = f"""\
 prepare {TEXT} --vocab-size 100 --destdir data
 train data --save-dir run --fresh-agent {TINY}
-teach data --out agent.pt --tries 2 {TINY}
+teach data --out agent.pt --tries 2 --simulations 12 {TINY}
 compare data --out comparison --policies wang --seeds 1 --workers 1 {TINY}
 images sweep digits --out sweep --steps 2 --sample 1 --finalists 1 --final-seeds 1 --folds 2 --score-epochs 1 {IMAGES}
 words search --example --out study --groups diversity --trials 1 --random-trials 1 --seeds 1 {WORDS}

@@ -232,6 +232,6 @@ def loss_and_gradients(
             by_table.addmm_(weighted[rows].T, errors)
     nll = -torch.cat(label_probabilities).float().clamp_(min=1e-37).log() @ real
     log_partitions = nll + torch.cat(label_logits).float() @ real
-    all_logits = real @ hidden.float() @ table.sum(0, dtype=torch.float32)
+    all_logits = hidden.float().T @ real @ table.sum(0, dtype=torch.float32)
     smoothed = (1 - smoothing - spread) * nll + spread * (vocabulary * log_partitions - all_logits)
     return torch.stack([smoothed, nll]), torch.cat(by_hidden).mul_(weights), by_table.T.contiguous()

@@ -37,7 +37,8 @@ def test_a_table_comes_out_as_it_went_in_and_every_row_is_accounted_for(files, p
 
 def test_a_translation_memory_keeps_its_header_properties_and_codes(files, pairs, run):
     units = [
-        f'<tu tuid="{number}"><prop type="client">A &amp; B</prop><tuv xml:lang="de-DE"><seg>{de}<ph>%s</ph></seg></tuv>'
+        f'<tu tuid="{number}"><prop type="client">A &amp; B</prop>'
+        f'<tuv xml:lang="de-DE"><seg>{de}<ph>%s</ph></seg></tuv>'
         f'<tuv xml:lang="en"><seg>{en}<ph>%s</ph></seg></tuv><tuv xml:lang="fr"><seg>Oui.</seg></tuv></tu>'
         for number, (de, en) in enumerate(pairs[:120])
     ]

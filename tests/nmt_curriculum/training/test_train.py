@@ -3,6 +3,7 @@ import math
 import shutil
 
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from data_prep.corpus import Corpus
@@ -155,3 +156,12 @@ def test_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
     assert f"nmt-curriculum {command}" in capsys.readouterr().out
+
+
+def test_running_out_of_memory_names_the_remedy(train_command, tmp_path, monkeypatch, capsys):
+    def update(_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("nmt_curriculum.environment.env.CurriculumEnv.update", update)
+    assert main(train_command(tmp_path)) == 2
+    assert "Lower --max-tokens" in capsys.readouterr().err
