@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXTS = {"train": ("crawl", "new"), "trusted": ("trusted", "news"), "valid": ("valid", "dev"), "test": ("test",)}
 PREPARE = "-s de -t en --trainpref crawl --validpref dev --destdir other"  # stands for an example's "..."
 # These need what other tests set up: fairseq, a cluster, or another tool's files. Here their flags are only parsed.
-NEEDS_MORE = re.compile(r"data-bin|--backend|--scheduler|old/|general/|--score-column|wiki\.")
+NEEDS_MORE = re.compile(r"data-bin|--backend|--scheduler|old/|general/|--score-column|wiki\.|Helsinki|images export")
 HAS_WORDS = all(map(find_spec, ("gensim", "optuna", "spacy")))
 
 
@@ -105,6 +105,7 @@ def test_python_examples(page, workplace):
     worked = {
         "agents": lambda: names["reward"] > 0,
         "corpus": lambda: names["noisiest"].stop == len(Corpus.open("data").order),
+        "extending": lambda: issubclass(names["BestLast"], names["Policy"]),
         "images": lambda: Path("digits-sweep/report.html").exists(),
         "scoring": lambda: Path("text").is_dir(),
         "text": lambda: len(names["translations"]) == 1,

@@ -41,7 +41,7 @@ def mixtures(utility: Floats, costs: Floats) -> Floats:
 
 def describe(state: State, shares: Floats) -> Tensor:
     """(..., actions, INPUTS), each on a scale near 1. ``shares`` are the ``mixtures``."""
-    worth, repeats = np.exp(state.utility / 2), np.log1p(state.passes) / 2
+    value, repeats = np.exp(state.utility / 2), np.log1p(state.passes) / 2
     to_come = np.log1p(state.passes[..., None, :] + (1 - state.progress) * shares / state.costs[..., None, :]) / 2
     best = focus(state.utility)
     of_state = [
@@ -49,12 +49,12 @@ def describe(state: State, shares: Floats) -> Tensor:
         np.arcsinh(state.gap),
         (best * repeats).sum(-1),
         (state.recent * repeats).sum(-1),
-        (state.recent * worth).sum(-1),
-        np.log((state.costs * worth**2).sum(-1)) / 3,  # how much useful text there is for the budget
+        (state.recent * value).sum(-1),
+        np.log((state.costs * value**2).sum(-1)) / 3,  # how much useful text there is for the budget
     ]
     of_action = [
         np.log(STRESSES / 5),
-        *((shares @ values[..., None])[..., 0] for values in (worth, worth**2, repeats)),
+        *((shares @ values[..., None])[..., 0] for values in (value, value**2, repeats)),
         (shares @ state.utility.clip(LEAST_UTILITY)[..., None])[..., 0] / 2,
         (shares * to_come).sum(-1),
         (to_come @ best[..., None])[..., 0],

@@ -109,7 +109,7 @@ class DQN(Policy):
             "q_values": dict(zip(LABELS, values.tolist(), strict=True)),
             "observation": dict(zip(FEATURES, features.T.tolist(), strict=True)),
             "utility": judged.tolist(),
-            "sway": self._sensitivity(features, view, values),
+            "sensitivity": self._sensitivity(features, view, values),
         }
         return Choice(self.bins.grades.mixture(shares[chosen]), notes)
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _task: Callable[..., Any]
 
 
@@ -44,7 +44,7 @@ def start_workers(count: int, threads: int = 1, environment: Mapping[str, str] |
     import cloudpickle
     from loky import ProcessPoolExecutor
 
-    variables = {**dict.fromkeys(_THREAD_VARIABLES, str(threads)), "TQDM_DISABLE": "1", **(environment or {})}
+    variables = {**dict.fromkeys(THREAD_VARIABLES, str(threads)), "TQDM_DISABLE": "1", **(environment or {})}
     # As bytes, the task leaves at once; as an object, it would hold this process up while each worker imports.
     arguments = os.getpid(), cloudpickle.dumps(task)
     return ProcessPoolExecutor(count, initializer=_start, initargs=arguments, env=variables)

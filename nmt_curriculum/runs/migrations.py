@@ -32,6 +32,11 @@ def setup_from_1(stored: Mapping[str, Any]) -> Record:
     return {**added, **RELEASED_VALUES, **stored, "fairseq_flags": used}
 
 
+def decision_record(stored: Record) -> Record:
+    """A line of a run's log, which has no version of its own."""
+    return {{"sway": "sensitivity"}.get(name, name): value for name, value in stored.items()}
+
+
 def _run_from_1(config: Record) -> Record:
     config.pop("first_budget", None)
     order = {"name": "noise+trusted" if config["policy"].partition(":")[0] == "finetune" else "noise", "weights": {}}

@@ -7,7 +7,7 @@ from typing import Any
 from data_prep.errors import InputError
 from data_prep.runtime.atomic import write_text
 from data_prep.runtime.records import RecordFormat, read_object
-from nmt_curriculum.runs.migrations import FORMAT_VERSION, RUN_STEPS
+from nmt_curriculum.runs.migrations import FORMAT_VERSION, RUN_STEPS, decision_record
 
 CONFIG, LOG, SUMMARY = "config.json", "log.jsonl", "summary.json"
 LAST, BEST, AGENT = "checkpoint_last.pt", "checkpoint_best.pt", "agent.pt"
@@ -25,7 +25,7 @@ def read_config(run: Path) -> dict[str, Any]:
 def read_log(run: Path) -> list[dict[str, Any]]:
     """One record per decision. A last line that a running or killed run has not finished is left out."""
     lines = (run / LOG).read_bytes().split(b"\n")[:-1] if (run / LOG).exists() else []
-    return [read_object(run / LOG, text=line) for line in lines]
+    return [decision_record(read_object(run / LOG, text=line)) for line in lines]
 
 
 def write_log(run: Path, records: list[dict[str, Any]]) -> None:

@@ -27,7 +27,7 @@ from benchmark_fairseq_rates import decoding_table, measure_decoding, measure_tr
 from data_prep.runtime.atomic import write_json
 from data_prep.runtime.directory import resumable
 from data_prep.runtime.flags import add_flags, from_flat
-from data_prep.runtime.jobs import THREAD_VARIABLES
+from data_prep.runtime.workers import THREAD_VARIABLES
 from nmt_curriculum.reports.table import Table
 from nmt_curriculum.runs.rundir import read_summary
 

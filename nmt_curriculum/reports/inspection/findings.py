@@ -37,15 +37,15 @@ class Inspection:
         return self.overall(np.array([record[kind] for record in self.history.records]))
 
     @property
-    def sway(self) -> dict[str, float]:
+    def sensitivity(self) -> dict[str, float]:
         """How much the choices depended on each observation, most first.
 
-        Sway is measured by hiding how the bins differ, so it says nothing of an observation that they all share.
+        It is measured by hiding how the bins differ, so it says nothing of an observation that they all share.
         """
         observed = self.history.named_columns("observation")
         shared = {name for name, values in observed.items() if not (np.ptp(values, axis=1) > 0).any()}
-        sways = self.history.named_columns("sway")
-        means = {name: float(self.overall(values)) for name, values in sways.items() if name not in shared}
+        moves = self.history.named_columns("sensitivity")
+        means = {name: float(self.overall(values)) for name, values in moves.items() if name not in shared}
         return dict(sorted(means.items(), key=lambda item: -item[1]))
 
     @property
@@ -141,7 +141,7 @@ class Inspection:
                 "stages": [vars(stage) for stage in self.stages],
                 "bins": bins,
                 "beside": rivals,
-                "sway": self.sway,
+                "sensitivity": self.sensitivity,
                 "reasons": self.reasons,
                 "validations": validations(history.records),
                 "summary": history.summary,

@@ -79,8 +79,10 @@ def terminal_summary(found: Inspection) -> str:
     facts = " | ".join(f"{label} {value}" for label, value in _facts(found).values.items())
     parts = [f"{found.sentence}\n{found.likeness}", facts, _bin_table(found), _mixture_table(found)]
     parts += [*found.reasons, *found.notes]
-    if found.sway:
-        parts.append("Swayed by: " + ", ".join(f"{name} {value:.2g}" for name, value in found.sway.items()))
+    if found.sensitivity:
+        parts.append(
+            "Most sensitive to: " + ", ".join(f"{name} {value:.2g}" for name, value in found.sensitivity.items())
+        )
     return "\n\n".join(map(str, parts))
 
 
@@ -133,9 +135,9 @@ def _learning_blocks(found: Inspection) -> Iterator[Block]:
         )
     if any("q_values" in record for record in history.records):
         yield from _q_charts(history)
-    if found.sway:
+    if found.sensitivity:
         note = "How far the Q-values move against one another when all bins are made to look alike in it."
-        yield bar_chart("What sways the choice", found.sway, "mean shift in Q", note=note)
+        yield bar_chart("Sensitivity of the choice", found.sensitivity, "mean shift in Q", note=note)
     if np.isfinite(rewards := history.column("reward")).any():
         note = "The gain in validation log-likelihood over each decision."
         yield line_chart("Rewards", [_line(history, "reward", rewards)], "update", history.unit, note)

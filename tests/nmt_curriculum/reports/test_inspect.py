@@ -107,6 +107,6 @@ def test_the_page_of_a_real_agent_shows_its_view(tiny_data, tiny_flags, tmp_path
         "Q-values",
         "Rewards",
         "Stress on each bin",
-        "What sways the choice",
+        "Sensitivity of the choice",
     }
     assert set(seen["charts"]) >= wanted | {WANG, REPORTED, "Scores", "Target lengths", "Passes over each bin"}
