@@ -55,6 +55,10 @@ class Sentences:
         places = np.repeat(store.starts[chosen], sizes) + positions_within(sizes)
         return cls(np.asarray(store.tokens[places], dtype=np.int64), sizes)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Sentences"]) -> "Sentences":
+        return cls(np.concatenate([part.tokens for part in parts]), np.concatenate([part.sizes for part in parts]))
+
     @property
     def starts(self) -> Ints:
         return np.cumsum(self.sizes) - self.sizes
@@ -75,6 +79,10 @@ class Batch:
     @classmethod
     def gather(cls, pairs: PairStore, indices: ArrayLike) -> "Batch":
         return cls(Sentences.gather(pairs.source, indices), Sentences.gather(pairs.target, indices))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        return cls(Sentences.joined([one.source for one in batches]), Sentences.joined([one.target for one in batches]))
 
     def __len__(self) -> int:
         return len(self.source)

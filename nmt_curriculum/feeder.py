@@ -13,7 +13,7 @@ from agents.policy import Bins, Grades, grade_edges
 from data_prep.corpus import Corpus
 from data_prep.utility.order import Order, open_order, spread
 from data_prep.utility.parts import Weights
-from nmt_curriculum.batches import Batch, Ints, PairStore, Sentences
+from nmt_curriculum.batches import Batch, Ints, PairStore
 from nmt_curriculum.sampler import RankSampler
 
 MOST_BATCHES_AHEAD = 100
@@ -60,7 +60,7 @@ class RankedPairs:
     def gather(self, ranks: Ints) -> Batch:
         places, back = self._places(ranks)
         parts = [Batch.gather(split, indices) for split, indices in places if len(indices)]
-        return parts[0] if len(parts) == 1 else Batch.gather(joined(parts), back)
+        return parts[0] if len(parts) == 1 else Batch.gather(Batch.joined(parts), back)
 
     def probed(self, ranks: Ints) -> Batch:
         """Pairs to measure a bin by, out of these ranks of it."""
@@ -75,16 +75,6 @@ class Items(Protocol):
     def sizes(self, items: Ints) -> tuple[Ints, Ints]: ...
 
     def take(self, items: Ints) -> tuple[Batch, Ints]: ...
-
-
-def joined(batches: Sequence[Batch]) -> Batch:
-    sides = zip(*((batch.source, batch.target) for batch in batches), strict=True)
-    return Batch(
-        *(
-            Sentences(np.concatenate([s.tokens for s in side]), np.concatenate([s.sizes for s in side]))
-            for side in sides
-        )
-    )
 
 
 class Feeder:

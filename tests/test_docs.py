@@ -17,7 +17,12 @@ from nmt_curriculum.cli.main import main, parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TEXTS = {"train": ("crawl", "new"), "trusted": ("trusted", "news"), "valid": ("valid", "dev"), "test": ("test",)}
+TEXTS = {
+    "train": ("crawl", "new"),
+    "trusted": ("trusted", "news", "general"),
+    "valid": ("valid", "dev"),
+    "test": ("test",),
+}
 PREPARE = "-s de -t en --trainpref crawl --validpref dev --destdir other"  # stands for an example's "..."
 # These need what other tests set up: fairseq, a cluster, or another tool's files. Here their flags are only parsed.
 NEEDS_MORE = re.compile(r"data-bin|--backend|--scheduler|old/|general/|--score-column|wiki\.|Helsinki|images export")

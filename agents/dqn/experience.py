@@ -30,7 +30,7 @@ class Episode:
         """``played`` is the features, the shares and the rewards."""
         grades, (features, shares, rewards) = bins.grades, map(np.array, played)
         rest = grades.utility.copy(), grades.costs(planned_pairs), bins.bin_of_grade, bins.informative, tokens
-        return cls(features, shares, rewards, *rest)
+        return cls.restored(cls(features, shares, rewards, *rest).stored())  # so that resumed teaching sees the same
 
     @property
     def whole(self) -> bool:

@@ -1,7 +1,7 @@
 """``export DATA --to text``: the pairs on each side of a cut, in input order."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from data_prep.cleaning.cut import FIRST_REJECTED, VERDICTS, Cut
 from data_prep.cleaning.rows import Row, stored_rows
-from data_prep.cleaning.writers import WRITERS, Shape, write_aligned
+from data_prep.cleaning.writers import WRITERS, Noted, Shape, write_aligned
 from data_prep.corpus import Corpus
 from data_prep.errors import InputError
 from data_prep.formats.files import format_of, uncompressed
@@ -56,6 +56,22 @@ def _destinations(out: Path, flag: str, suffixes: tuple[str, ...]) -> list[Path]
     return [out] if kind else [Path(f"{plain}.{suffix}{out.suffix * (plain != out)}") for suffix in suffixes]
 
 
+def _write_rows(out: Path, paths: list[Path], rows: Noted, shape: Shape) -> None:
+    if kind := format_of(out):
+        WRITERS[kind](paths[0], rows, shape)
+    else:
+        write_aligned(paths, rows, shape)
+
+
+def write_pairs(out: Path, pairs: Iterable[tuple[str, str]], languages: tuple[str, str]) -> list[Path]:
+    """Pairs that came from no file, in the format that ``out`` names."""
+    paths = _destinations(out, "--out", languages)
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(output_path(path)) for path in paths]
+        _write_rows(out, scratches, ((Row(*pair, "", {}), ()) for pair in pairs), Shape(languages, [{}], (), list))
+    return paths
+
+
 def _write(corpus: Corpus, out: Path, paths: list[Path], rows: np.ndarray, verdicts: np.ndarray | None) -> None:
     """With ``verdicts``, each pair gets its reason and its score, on the scale that the user knows."""
     layouts = [file.layout for file in corpus.inputs if not file.whole]
@@ -74,11 +90,7 @@ def _write(corpus: Corpus, out: Path, paths: list[Path], rows: np.ndarray, verdi
             else:
                 yield row, (VERDICTS[verdicts[number]], "" if np.isnan(scores[number]) else f"{scores[number]:.6g}")
 
-    shape = Shape(corpus.languages, layouts, () if verdicts is None else NOTES, others)
-    if kind := format_of(out):
-        WRITERS[kind](paths[0], noted(), shape)
-    else:
-        write_aligned(paths, noted(), shape)
+    _write_rows(out, paths, noted(), Shape(corpus.languages, layouts, () if verdicts is None else NOTES, others))
 
 
 def export_text(data: Path, out: Path, cut: Cut = Cut(), rejects: Path | None = None) -> Cleaned:  # noqa: B008

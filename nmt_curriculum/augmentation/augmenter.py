@@ -163,8 +163,7 @@ class Augmenter:
         if len(plain):
             batch = self._pairs.gather(plain)
             sides = [
-                Sentences(np.concatenate([own.tokens, more.tokens]), np.concatenate([own.sizes, more.sizes]))
-                for own, more in zip((batch.source, batch.target), sides, strict=True)
+                Sentences.joined([own, more]) for own, more in zip((batch.source, batch.target), sides, strict=True)
             ]
         return Batch(*sides), np.concatenate([plain, np.array([r for one in changed for r in one.ranks], np.int64)])
 

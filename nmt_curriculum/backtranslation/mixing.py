@@ -8,7 +8,6 @@ from agents.mixture import Mixture
 from nmt_curriculum.augmentation.augmenter import Augmenter
 from nmt_curriculum.backtranslation.pairs import REVERSE_TAG, SyntheticPairs, tagged
 from nmt_curriculum.batches import Batch, Ints
-from nmt_curriculum.feeder import joined
 
 START, LAST_ROUND = 0.25, 0.85  # the progress at which the first round begins, and the last one has ended
 MOST_REVERSED = 0.5  # of the real pairs
@@ -64,7 +63,7 @@ class BackTranslation:
             pairs = self._pairs.gather(turned)
             parts.append((Batch(tagged(pairs.target, REVERSE_TAG), pairs.source), turned))
         batches, ranks = zip(*parts, strict=True)
-        return joined(batches), np.concatenate(ranks)
+        return Batch.joined(batches), np.concatenate(ranks)
 
     def state_dict(self) -> dict[str, Any]:
         return {"rng": self._rng.bit_generator.state, "reversed_share": self.reversed_share, **self._pairs.state_dict()}

@@ -10,7 +10,7 @@ from data_prep.utility.order import UTILITY, Order, fitted_lines
 from nmt_curriculum.batches import Batch, Ints, cut_in_order
 from nmt_curriculum.environment.checks import over_long
 from nmt_curriculum.environment.probes import Gradient, Probes, finite
-from nmt_curriculum.feeder import RankedPairs, joined
+from nmt_curriculum.feeder import RankedPairs
 from nmt_curriculum.hardware import ranks
 from nmt_curriculum.learners.protocol import Learner
 from nmt_curriculum.options import Setup
@@ -86,7 +86,7 @@ class Signals(Probes):
     def _valid_gradient(self, rng: np.random.Generator) -> Gradient:
         shuffled = ((Batch.gather(valid, rng.permutation(len(valid))), weight) for valid, weight in self._rewarding)
         return self._learner.gradient(
-            joined([_first_batch(valid, weight * self._tokens) for valid, weight in shuffled])
+            Batch.joined([_first_batch(valid, weight * self._tokens) for valid, weight in shuffled])
         )
 
     def _gradient(self, drawn: Ints) -> Gradient:

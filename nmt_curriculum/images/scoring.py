@@ -76,6 +76,8 @@ def read_scores(task: Task, options: ScoreOptions) -> Scores | None:
     elif options.higher_is is None:
         raise InputError(f"Say whether a higher score in {path} is harder or easier: --higher-is harder|easier.")
     scores = as_scores(path, read_column(path, task.images, task.positions, "score", column, encoding))
+    if column != WRONG_LABEL and scores.min() == scores.max():  # but every label may well be right
+        raise InputError(f"Every score in {path} is {scores[0]:g}, which orders nothing. Check --score-column.")
     if column == WRONG_LABEL and not (options.higher_is != "easier" and 0 <= scores.min() <= scores.max() <= 1):
         raise InputError(f"The column {WRONG_LABEL} of {path} must hold the probability that each label is wrong.")
     return -scores if options.higher_is == "easier" else scores

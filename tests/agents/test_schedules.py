@@ -73,11 +73,11 @@ def test_an_opustrainer_schedule_keeps_its_stage_lengths(tmp_path, caplog):
     (tmp_path / "s.yml").write_text(
         "datasets: {bin0: a.tsv, bin1: b.tsv}\nstages: [broad, narrow]\nseed: 1\n"
         "broad: [bin0 0.5, [bin1 0.5], until bin1 2]\n"
-        "narrow: {mix: [bin0 1.0, until bin0 inf], modifiers: [{UpperCase: 0.05}]}\n"
+        "narrow: {mix: [bin0 1.0, until bin0 inf], modifiers: [{UpperCase: 0.05}, {Prefix: 0.1}]}\n"
     )
     assert shares(f"schedule:{tmp_path / 's.yml'}", 0.39, planned_pairs=1000) == [0.5, 0.5, 0, 0]
     assert shares(f"schedule:{tmp_path / 's.yml'}", 0.41, planned_pairs=1000) == [1, 0, 0, 0]
-    assert "not applied: UpperCase" in caplog.text
+    assert "not applied: Prefix" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["", "stages: 3", "stages: []", "[", "!!python/object/apply:os.getcwd []"])

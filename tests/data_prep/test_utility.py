@@ -53,7 +53,8 @@ def test_the_trusted_text_comes_first_and_then_the_wanted_subject(corpus):
 
 
 def test_the_parts_can_be_weighed_afresh(corpus):
-    assert wanted_share(open_order(corpus, "utility", Weights(floor=1e6)), range(60, 140)) < 0.6
+    # The scorer also finds text like the trusted pairs more literal, so this order prefers the loose ones.
+    assert wanted_share(open_order(corpus, "utility", Weights(0, -1, 1e6)), range(60, 140)) < 0.3
 
 
 def test_half_of_the_validation_text_is_kept_for_the_reward(corpus):

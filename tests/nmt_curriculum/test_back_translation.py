@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from agents.mixture import Mixture
+from data_prep.formats.lines import read_lines
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.backtranslation.pairs import REVERSE_TAG, SYNTHETIC_TAG, tagged
 from nmt_curriculum.batches import Sentences
@@ -75,6 +76,11 @@ def test_a_stopped_run_resumes_exactly_and_shows_its_pairs(train_command, tiny_t
     assert main(["inspect", str(run)]) == 0
     assert "back-translated" in (run / "inspect.html").read_text("utf-8")
     assert main(["export", str(run), "--to=opustrainer", "--pairs=5000", f"--out={tmp_path / 'schedule'}"]) == 0
+    for name in ("pairs.tsv", "pairs.jsonl", "pairs.tmx", "pairs"):
+        assert main(["export", str(run), "--to=text", f"--out={tmp_path / name}"]) == 0
+    sources, targets = zip(*(line.split("\t") for line in read_lines(tmp_path / "pairs.tsv")), strict=True)
+    assert all(sources) and list(read_lines(tmp_path / "pairs.en")) == list(targets)
+    assert set(targets) <= set(read_lines(next(tiny_text.glob("train.en*"))))
 
 
 def test_the_agent_decides_on_the_synthetic_bins(train_command, tmp_path):

@@ -8,7 +8,7 @@ from data_prep.runtime.checks import Checked, Positive, PositiveAmount, flag_of
 
 FLAGS_OF = {
     "ctranslate2": ("quantization",),
-    "opustrainer": ("pairs", "epochs", "stages", "data"),
+    "opustrainer": ("pairs", "epochs", "stages"),
     "text": ("keep", "max_score", "min_score", "rejects"),
 }
 Quantization = Literal[
@@ -18,7 +18,11 @@ Quantization = Literal[
 
 @dataclass(frozen=True)
 class Options(Checked):
-    source: Annotated[Path, "a run (for a model, also a checkpoint); for text, prepared data", "RUN|DATA"]
+    source: Annotated[
+        Path,
+        "a run (for a model, also a checkpoint); for text, prepared data or a run that back-translated",
+        "RUN|DATA",
+    ]
     to: Annotated[
         Literal["ctranslate2", "transformers", "fairseq", "opustrainer", "text"],
         "the model for one of three libraries, the schedule, or the cleanest pairs",
@@ -32,7 +36,7 @@ class Options(Checked):
     pairs: Annotated[Positive | None, "opustrainer: your budget in training pairs (default: the run's)"] = None
     epochs: Annotated[PositiveAmount | None, "opustrainer: your budget in multiples of the corpus's size"] = None
     stages: Annotated[Positive | None, "opustrainer: the most stages to write (default: 8)"] = None
-    data: Annotated[Path | None, "opustrainer: the run's data, if it has moved"] = None
+    data: Annotated[Path | None, "opustrainer, text: the run's data, if it has moved"] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,11 +81,25 @@ def _to_opustrainer(options: Options) -> str:
     return f"{export.table(history.names)}\n\nRun it with: {command}"
 
 
+def _synthetic_text(options: Options) -> str:
+    from nmt_curriculum.backtranslation.stored import export_synthetic
+    from nmt_curriculum.runs.history import History
+
+    history = History(options.source)
+    paths = export_synthetic(history, history.open_corpus(options.data), options.out)
+    return f"Wrote the synthetic pairs to {' and '.join(map(str, paths))}"
+
+
 def _to_text(options: Options) -> str:
     from data_prep.cleaning.cut import Cut
     from data_prep.cleaning.export import export_text
+    from nmt_curriculum.runs import rundir
 
     cut = Cut(options.keep, options.max_score, options.min_score)
+    if (options.source / rundir.LAST).exists():
+        if cut != Cut() or options.rejects:
+            raise InputError(f"{options.source} is a run. To cut a corpus by its scores, give its prepared data.")
+        return _synthetic_text(options)
     return str(export_text(options.source, options.out, cut, options.rejects))
 
 

@@ -124,8 +124,6 @@ def as_scores(path: Path, cells: Sequence[Cell]) -> NDArray[np.float64]:
             raise InputError(f"{path}, line {cell.line}: {cell.text!r} is not a score. Write a number such as 0.25.")
     if any("." in cell.text for cell in cells) and (odd := next((cell for cell in cells if "," in cell.text), None)):
         raise InputError(f"{path}, line {odd.line}: {odd.text!r} has a comma, and other scores a point. Use one mark.")
-    if len(set(values)) == 1:
-        raise InputError(f"Every score in {path} is {values[0]}, which orders nothing. Check --score-column.")
     return np.array(values, dtype=np.float64)
 
 

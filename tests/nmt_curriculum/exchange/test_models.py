@@ -9,7 +9,7 @@ import torch
 
 from data_prep.corpus import Corpus
 from data_prep.vocabulary.codec import Codec
-from data_prep.vocabulary.dictionary import Dictionary
+from data_prep.vocabulary.dictionary import UNK, Dictionary
 from nmt_curriculum.batches import Batch, Sentences
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.learners.files.checkpoint import save_checkpoint
@@ -46,6 +46,8 @@ def saved(tiny_data, tiny_setup, tmp_path):
         learner.reset(1)
         generator = torch.Generator().manual_seed(0)
         weights = {name: w + 0.3 * torch.randn(w.shape, generator=generator) for name, w in learner.weights().items()}
+        for table in (weight for name, weight in weights.items() if name.startswith("tables.")):
+            table[UNK] = 0  # no trained model writes it, and each library prints it in its own way
         learner.load_weights(weights)
         state = {"setup": learner.setup.flat(), "codec": codec.state_dict(), "languages": ["de", "en"]}
         save_checkpoint(tmp_path / "model.pt", {**state, "weights": weights})

@@ -70,7 +70,8 @@ def test_a_deleted_run_is_trained_again_to_the_same_result(compare, out):
     before = rundir.read_summary(run)
     shutil.rmtree(run)
     assert compare(out) == 0
-    assert {**rundir.read_summary(run), "seconds": 0} == {**before, "seconds": 0}
+    untimed = {"seconds": 0, "wall_seconds": 0}
+    assert rundir.read_summary(run) | untimed == before | untimed
 
 
 def test_another_budget_is_refused(compare, out, capsys):

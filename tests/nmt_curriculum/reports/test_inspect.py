@@ -78,7 +78,7 @@ def test_corpus_text_stays_text_and_can_be_left_out(scripted_run, in_browser):
 
 def test_data_that_has_moved_or_changed_is_never_shown_as_the_runs(scripted_run, awkward_data, tmp_path, capsys):
     run, moved = scripted_run([PAPER]), shutil.copytree(awkward_data, tmp_path / "moved")
-    (run / rundir.CONFIG).write_text(json.dumps({**rundir.read_config(run), "data": str(tmp_path / "gone")}))
+    rundir.CONFIG_FORMAT.write(run / rundir.CONFIG, {**rundir.read_config(run), "data": str(tmp_path / "gone")})
     found = inspected(run)
     assert "--data" in found["notes"][0] and "examples" not in found["bins"][0]
     assert len(inspected(run, "--data", moved)["bins"][0]["examples"]) == 5
