@@ -74,7 +74,7 @@ class Translator:
         for one in self.paths:
             state = load_checkpoint(one)
             learners.append(load_learner(state, hardware or HardwareOptions(), fairseq_flags))
-            languages.append(tuple(state["languages"]))
+            languages.append((state["languages"][0], state["languages"][1]))
         self.learner, self.codec, self.languages = learners[0], learners[0].codec, languages[0]
         self.others = learners[1:]
         for one, other, own in zip(self.paths[1:], self.others, languages[1:], strict=True):

@@ -29,8 +29,9 @@ class Episode:
     def of(cls, bins: Bins, planned_pairs: float, tokens: int, *played: Any) -> "Episode":
         """``played`` is the features, the shares and the rewards."""
         grades, (features, shares, rewards) = bins.grades, map(np.array, played)
-        rest = grades.utility.copy(), grades.costs(planned_pairs), bins.bin_of_grade, bins.informative, tokens
-        return cls.restored(cls(features, shares, rewards, *rest).stored())  # so that resumed teaching sees the same
+        costs, bin_of = grades.costs(planned_pairs), bins.bin_of_grade.astype(np.float64)
+        episode = cls(features, shares, rewards, grades.utility, costs, bin_of, bins.informative, tokens)
+        return cls.restored(episode.stored())  # so that resumed teaching sees the same
 
     @property
     def whole(self) -> bool:

@@ -48,7 +48,8 @@ def _units(
 
 def _gathered(given: Input, units: Iterator[Unit], extras: list[Column]) -> Iterator[Block]:
     while True:
-        block, records, characters = Block([], []), [], 0
+        block, characters = Block([], []), 0
+        records: list[str] = []
         for line, source, target, record, skipped, cells in units:
             if skipped == MALFORMED:
                 block.malformed.append(len(records))

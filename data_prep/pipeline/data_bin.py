@@ -91,7 +91,7 @@ def screen_ids(path: Path, languages: tuple[str, str], train: Split, codec: Code
         known = np.isin(sums, _checksums(split.source, codec.source))
         suspects = np.flatnonzero(known & (reasons == KEPT))
         sources = SentenceSet(codec.decode(split.source[index], "source") for index in range(len(split)))
-        found = sources.holds([codec.decode(train.source[index], "source") for index in suspects])
+        found = sources.holds([codec.decode(train.source[index], "source") for index in suspects.tolist()])
         reasons[suspects[found]] = HELD_OUT
     return reasons
 

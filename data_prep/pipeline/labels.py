@@ -47,4 +47,4 @@ def of_kept_pairs(codes: np.ndarray, names: Sequence[str], kept: np.ndarray) -> 
     used = np.flatnonzero(np.bincount(codes[labelled]))
     column = np.full(len(kept), NO_LABEL, np.uint8)
     column[: len(codes)][labelled] = np.searchsorted(used, codes[labelled])
-    return column, distinct_names([names[code] for code in used])
+    return column, distinct_names([names[code] for code in used.tolist()])

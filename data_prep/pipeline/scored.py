@@ -119,7 +119,8 @@ def score_inputs(
         scores = np.append(staged.outside_scores, np.full(len(reasons) - staged.bounds[1], np.nan))
         scores[reasons != KEPT] = np.nan
     calibrated = bool(scorer and scorer.calibrated)
-    layouts = [part.layout for part in (*staged.files, *given.trusted, *given.held_out.values())]
+    layouts = [file.layout for file in staged.files]
+    layouts += [block.layout for block in (*given.trusted, *given.held_out.values())]
     read = zip([*inputs.train, *inputs.whole, *inputs.trusted, *inputs.held_out.values()], layouts, strict=True)
     columns_read = {str(table): layout["columns"] for table, layout in read if layout.get("columns")}
     return Scored(

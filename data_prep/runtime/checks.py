@@ -106,8 +106,12 @@ def _adapter(hint: Any) -> Any:
     return TypeAdapter(hint, config={"allow_inf_nan": False, "arbitrary_types_allowed": True})
 
 
-@cache
 def options_of(options_class: Any) -> tuple[Option, ...]:
+    return _options_of(options_class)
+
+
+@cache
+def _options_of(options_class: Any) -> tuple[Option, ...]:
     hints = get_type_hints(options_class, include_extras=True)
     return tuple(
         Option(field.name, hint, field.default, tuple(n for n in getattr(hint, "__metadata__", ()) if type(n) is str))

@@ -125,7 +125,8 @@ def rank_by_utility(corpus: Corpus, parts: np.ndarray, weights: Weights) -> Orde
     groups += _groups(corpus, best_first(corpus.order[: corpus.scored]), len(trusted) > 0)
     scored_bins = len(groups)
     groups += [(one.name, best_first(corpus.order[one.start : one.stop])) for one in corpus.bins if one.whole]
-    bounds, bins = pairwise(np.cumsum([0, *(len(members) for _, members in groups)]).tolist()), []
+    bounds = pairwise(np.cumsum([0, *(len(members) for _, members in groups)]).tolist())
+    bins: list[Bin] = []
     for (name, members), (start, stop) in zip(groups, bounds, strict=True):
         noise = 1 - float(np.exp(parts[members, TRANSLATION], dtype=np.float32).mean()) if corpus.calibrated else None
         bins.append(Bin(name, start, stop, np.nan if noise is None else noise, noise, len(bins) >= scored_bins))

@@ -39,7 +39,9 @@ class Relevance:
     def __call__(self, sides: Sequence[Side]) -> np.ndarray:
         """The log density ratio of wanted text to the corpus."""
         parts = zip(map(_ngrams, sides), self.idfs, self.weights, strict=True)
-        return sum(ngrams @ (idf * weights) / _norms(ngrams, idf) for ngrams, idf, weights in parts) + self.offset
+        return (
+            np.sum([ngrams @ (idf * weights) / _norms(ngrams, idf) for ngrams, idf, weights in parts], 0) + self.offset
+        )
 
 
 def fit_relevance(sides: Sequence[Side], wanted: np.ndarray) -> Relevance:

@@ -24,7 +24,8 @@ _LAST_COMPOSED = 0x2FA1D
 
 def _spellings(letter: str) -> Iterator[str]:
     """A letter with its marks in every order, and with any number of them composed, where that is equivalent."""
-    base, *marks = decomposed = unicodedata.normalize("NFD", letter)
+    decomposed = unicodedata.normalize("NFD", letter)
+    base, *marks = list(decomposed)
     yield letter
     for order in permutations(marks):
         spelling = base + "".join(order)

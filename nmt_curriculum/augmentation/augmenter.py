@@ -165,7 +165,9 @@ class Augmenter:
             sides = [
                 Sentences.joined([own, more]) for own, more in zip((batch.source, batch.target), sides, strict=True)
             ]
-        return Batch(*sides), np.concatenate([plain, np.array([r for one in changed for r in one.ranks], np.int64)])
+        return Batch(sides[0], sides[1]), np.concatenate(
+            [plain, np.array([r for one in changed for r in one.ranks], np.int64)]
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -57,7 +57,7 @@ def _matching_words(pair: Pair, lexicon: dict[str, str]) -> list[tuple[tuple[int
     matches = {}
     for word, own in places[0].items():
         alike = word if word.isdigit() or (len(word) > 2 and not word.islower()) else ""
-        if len(own) == len(other := places[1].get(lexicon.get(word, alike), ())) == 1:
+        if len(own) == len(other := places[1].get(lexicon.get(word, alike), [])) == 1:
             matches[other[0]] = own[0]
     return [(own, other) for other, own in matches.items()]
 

@@ -59,7 +59,8 @@ def read_config(path: Path, command: ModuleType, actions: Mapping[str, Action], 
     for name, action in actions.items():
         if options[name].kind is not bool:  # a switch's other spelling is its negation
             names |= {spelling.lstrip("-"): name for spelling in action.option_strings}
-    values, lines = {}, {}
+    values: dict[str, Any] = {}
+    lines: dict[str, int] = {}
     for key, node in entries:
         line, spelling = key.start_mark.line + 1, str(key.value).replace("_", "-")
         try:

@@ -52,7 +52,7 @@ def process_group(device: torch.device, timeout: timedelta | None = None, meetin
             raise InputError(f"LOCAL_RANK is {device.index}, but {count} GPU(s) are visible. Start one rank a GPU.")
         torch.cuda.set_device(device)
     with_nccl = device.type == "cuda" and distributed.is_nccl_available()  # Windows has only Gloo
-    place = {"rank": int(os.environ["RANK"]), "world_size": int(os.environ["WORLD_SIZE"])}
+    place: dict[str, Any] = {"rank": int(os.environ["RANK"]), "world_size": int(os.environ["WORLD_SIZE"])}
     distributed.init_process_group("cpu:gloo,cuda:nccl" if with_nccl else "gloo", meeting, timeout, **place)
     try:
         yield

@@ -39,8 +39,8 @@ def decision_record(stored: Record) -> Record:
 
 def _run_from_1(config: Record) -> Record:
     config.pop("first_budget", None)
-    order = {"name": "noise+trusted" if config["policy"].partition(":")[0] == "finetune" else "noise", "weights": {}}
-    return {**config, "setup": setup_from_1(config["setup"]), "order": order}
+    order = "noise+trusted" if config["policy"].partition(":")[0] == "finetune" else "noise"
+    return {**config, "setup": setup_from_1(config["setup"]), "order": {"name": order, "weights": {}}}
 
 
 def _episodes_from_1(memories: list[Record]) -> list[Record]:

@@ -91,7 +91,8 @@ class _Model:
 
 
 def share_of_cross_entropy(rows: np.ndarray, sides: list[Any], setup: Any, codec: Any, weights: Any) -> np.ndarray:
-    pairs = Batch(*(Sentences(tokens.numpy(), sizes.numpy()) for tokens, sizes in sides))
+    source, target = (Sentences(tokens.numpy(), sizes.numpy()) for tokens, sizes in sides)
+    pairs = Batch(source, target)
     return _Model(Setup.of(**setup), Codec.from_state_dict(codec), weights).cross_entropy_of(pairs, rows)
 
 

@@ -84,9 +84,9 @@ def blanked(text: str, spans: Iterable[Span], filler: str = " ") -> str:
 def find_spans(text: str) -> list[Span]:
     """From left to right, without overlaps."""
     spans = [
-        Span(*match.span(), match.lastgroup, match[0])
+        Span(match.start(), match.end(), match.lastgroup, match[0])
         for match in _SPAN.finditer(text)
         if not (match.lastgroup == "code" and _NO_CODE.fullmatch(match[0]))
     ]
     numbers = _NUMBER.finditer(blanked(text, spans, "_"))
-    return sorted([*spans, *(Span(*match.span(), "number", match[0]) for match in numbers)])
+    return sorted([*spans, *(Span(match.start(), match.end(), "number", match[0]) for match in numbers)])

@@ -103,7 +103,8 @@ class Masked:
         """Where each stand-in is, and whose it is: ``None`` for one that is garbled or repeated."""
         unseen = dict(self._numbers)
         return [
-            (*match.span(), unseen.pop(match[0].replace(" ", ""), None)) for match in self._pattern.finditer(output)
+            (match.start(), match.end(), unseen.pop(match[0].replace(" ", ""), None))
+            for match in self._pattern.finditer(output)
         ]
 
     def errors(self, output: str) -> int:
@@ -129,7 +130,7 @@ class Masked:
         """Every span goes in, once. One that the model lost takes a garbled stand-in's place, or else a likely one."""
         places = self._written(output)
         lost = sorted(set(range(len(self._groups))) - {number for _, _, number in places})
-        places = [(*place, lost.pop(0) if number is None and lost else number) for *place, number in places]
+        places = [(start, stop, lost.pop(0) if n is None and lost else n) for start, stop, n in places]
         places += [(at, at, number) for number in lost for at in [self._free_place(output, number, places)]]
         places.sort(key=lambda place: place[:2])
         order = [number for _, _, number in places if number is not None]
@@ -138,9 +139,9 @@ class Masked:
             as_in_source = iter(sorted(markup))
             places = [(start, stop, next(as_in_source) if n in markup else n) for start, stop, n in places]
         text, done = "", 0
-        for (start, stop, number), following in zip(places, [*places[1:], (len(output),)], strict=True):
+        for (start, stop, whose), following in zip(places, [*places[1:], (len(output),)], strict=True):
             text, after, done = text + output[done:start], output[stop : following[0]], following[0]
-            text = text + after if number is None else self._put(text, number, after, done < len(output))
+            text = text + after if whose is None else self._put(text, whose, after, done < len(output))
         return " ".join((text + output[done:]).split())
 
     def _put(self, before: str, number: int, after: str, more_follows: bool) -> str:

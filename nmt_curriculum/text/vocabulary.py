@@ -53,4 +53,4 @@ class Vocabulary:
         if WORD_START not in self._alphabet or self._alphabet.issuperset(text.replace(" ", "")):
             return []
         words = _WORD_OR_SYMBOL.finditer(text)
-        return [Span(*word.span(), "foreign", word[0]) for word in words if self._is_foreign(word[0])]
+        return [Span(word.start(), word.end(), "foreign", word[0]) for word in words if self._is_foreign(word[0])]

@@ -101,7 +101,10 @@ class Progress:
         lines = dict(measures.get("valid_sets", {}))
         mean = "weighted" if len(lines) > 1 else next(iter(lines), "valid")
         lines[mean] = {name.removeprefix("valid_"): value for name, value in measures.items()}
-        best = {"best_nll_loss": standing.best_nll / math.log(2), f"best_{standing.metric}": standing.best_value}
+        best: dict[str, Any] = {
+            "best_nll_loss": standing.best_nll / math.log(2),
+            f"best_{standing.metric}": standing.best_value,
+        }
         for name, own in lines.items():
             values = {"loss": own["nll"] / math.log(2), **_likelihood(own["nll"])}
             values |= {score: own[score] for score in SCORES if score in own}

@@ -129,7 +129,7 @@ class Lexicon:
                 for axis, side in enumerate(block.sides):
                     present = side.present > 0
                     linked[axis][side.where[present]] = block.links.sum(1 - axis)[present].clip(max=1)
-                    kept[axis][side.where[present]] = block.cognate.any(1 - axis)[present]
+                    kept[axis][side.where[present]] = np.asarray(block.cognate.any(1 - axis))[present]
                 counts = block.links * weight
                 cells = np.flatnonzero(counts > 0.06)
                 found.append((block.keys.take(cells), folds[block.rows][cells % len(block.rows)], counts.take(cells)))
@@ -180,7 +180,7 @@ class Lexicon:
                 "links in step": np.einsum("stp,stp->p", block.links[1:, 1:], block.links[:-1, :-1]) / linked,
             }
             for axis, words in enumerate((source, target)):
-                copied[axis][block.sides[axis].where] = same = block.same.any(1 - axis)
+                copied[axis][block.sides[axis].where] = same = np.asarray(block.same.any(1 - axis))
                 own = _describe(block, axis, words, same, known[axis][2], self.total)
                 features |= {f"{SIDES[axis]} {name}": value for name, value in own.items()}
             blocks.append(np.array(list(features.values())))

@@ -69,7 +69,7 @@ class Judge:
         inputs = self.inputs(features, np.zeros(len(features["size ratio"])))
 
         def weight(*words: str) -> np.ndarray:
-            return sum(self.weights[name] * value for name, value in inputs.items() if name.endswith(words))
+            return np.sum([self.weights[name] * value for name, value in inputs.items() if name.endswith(words)], 0)
 
         against = {
             "near miss": weight("name", "names") + 1,

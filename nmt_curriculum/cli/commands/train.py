@@ -42,7 +42,7 @@ def _bin_fairseq_data(data: Path) -> None:
         from data_prep.pipeline.rebin import rebin
 
         logger.info("%s has no bins yet. Adding them beside its files, as `nmt-curriculum bin` does.", data)
-        rebin(RebinOptions(data))
+        rebin(RebinOptions(data=data))
 
 
 def _scores(name: str, measures: dict[str, Any], prefix: str = "") -> str:

@@ -94,7 +94,7 @@ class _Tree:
 
 def _usual_count(least: int) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12, 16 and so on. Libraries plan or compile again for every new shape."""
-    power = 1 << (int(least) - 1).bit_length()
+    power = 1 << (least - 1).bit_length()
     return power * 3 // 4 if least <= power * 3 // 4 else power
 
 
@@ -160,7 +160,7 @@ def run_search(
             done = (wanted.cpu().numpy()[:, 0] == 0) | (task.limits[active] <= step)
             if done.all():
                 break
-            if (count := _usual_count(np.count_nonzero(~done))) <= DROP_BELOW * len(active):
+            if (count := _usual_count(int(np.count_nonzero(~done)))) <= DROP_BELOW * len(active):
                 going = done.argsort(kind="stable")[:count]
                 kept, active = to_device(going, device), active[going]
                 for decoder in decoders:

@@ -50,7 +50,7 @@ class Samples:
         for examples, rows in self._examples:
             for row in rows.tolist():
                 (file, line), score = origins[row], float(self.scores[row])
-                sides = dict(zip(SIDES, map(_shortened, text[row]), strict=True))
+                sides: dict[str, str] = dict(zip(SIDES, map(_shortened, text[row]), strict=True))
                 examples.append({"file": file.name, "line": line, "score": None if np.isnan(score) else score, **sides})
         for shares, rows in self._languages:
             for axis, side in enumerate(SIDES):

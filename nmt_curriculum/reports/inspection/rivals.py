@@ -26,7 +26,7 @@ class Rival:
 
 def _density(mixture: Mixture, ranks: Ints) -> Floats:
     inside = (mixture.starts <= ranks[:, None]) & (ranks[:, None] < mixture.stops)
-    return inside @ (mixture.weights / (mixture.stops - mixture.starts))
+    return np.dot(inside, mixture.weights / (mixture.stops - mixture.starts))
 
 
 def _noise_ranks(order: Order, ranks: Ints) -> Ints:

@@ -37,6 +37,11 @@ def data_bin(files, pairs):
             write_indexed(f"bin/{name}.de-en.{language}", [part], len(dictionary))
 
 
+def test_train_gives_a_data_bin_its_bins(data_bin, run, tiny_flags):
+    run(f"train bin --save-dir run --policy uniform {' '.join(tiny_flags)} --max-update 2")
+    assert len(Corpus.open("bin").bins) == 6
+
+
 def test_other_bins_and_scores_leave_the_encoded_data_alone(files, write, pairs, run, caplog):
     write("train", [("", ""), *pairs[1:120]])
     write("clean", pairs[200:210])
