@@ -139,7 +139,7 @@ class Masked:
             as_in_source = iter(sorted(markup))
             places = [(start, stop, next(as_in_source) if n in markup else n) for start, stop, n in places]
         text, done = "", 0
-        for (start, stop, whose), following in zip(places, [*places[1:], (len(output),)], strict=True):
+        for (start, stop, whose), following in zip(places, [*places[1:], (len(output), 0, None)], strict=True):
             text, after, done = text + output[done:start], output[stop : following[0]], following[0]
             text = text + after if whose is None else self._put(text, whose, after, done < len(output))
         return " ".join((text + output[done:]).split())

@@ -38,7 +38,7 @@ def data_bin(files, pairs):
 
 
 def test_train_gives_a_data_bin_its_bins(data_bin, run, tiny_flags):
-    run(f"train bin --save-dir run --policy uniform {' '.join(tiny_flags)} --max-update 2")
+    run(f"train bin --save-dir run --policy uniform --no-share-all-embeddings {' '.join(tiny_flags)} --max-update 2")
     assert len(Corpus.open("bin").bins) == 6
 
 
