@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from agents.policy import Bins, Choice, Policy, View
 
 Floats = NDArray[np.float64]
-STRESS = 5.0
+STRESS = 2.5
 
 
 def allot_passes(utility: Floats, costs: Floats, budget: ArrayLike, stress: ArrayLike) -> Floats:

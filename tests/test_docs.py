@@ -13,6 +13,7 @@ from PIL import Image
 
 from data_prep.corpus import Corpus
 from data_prep.formats.lines import read_lines
+from data_prep.runtime.jobs import JobOptions
 from nmt_curriculum.cli.main import main, parse
 
 ROOT = Path(__file__).parents[1]
@@ -71,7 +72,7 @@ def quickly(words, tiny_flags):
     return {
         "train": [*training, "--save-interval-updates=1"],
         "teach": [*training, "--episodes=1", "--tries=2", "--simulations=12"],
-        "compare": [*training, "--workers=1"],
+        "compare": [*training, "--workers=1", "--seeds", "1"],
         "images score": f"{images} --score-epochs=1".split(),
         "images train": f"{images} --steps=2".split(),
         "images sweep": f"{images} --score-epochs=1 --steps=2 --sample=1 --finalists=1 --final-seeds=1".split(),
@@ -104,8 +105,9 @@ def test_python_examples(page, workplace):
         from nmt_curriculum.words.example import write_example
 
         write_example(Path(), paragraphs=200, sentences=100)
-    names = {}
+    names = {"ALONE": JobOptions(workers=1)}
     for block in blocks(page, "python"):
+        block = block.replace('"digits",', '"digits", image_size=8,').replace("budget=", "jobs=ALONE, budget=")
         exec(re.sub(r"\b(max_update|steps|sample|trials)=\d+", r"\1=2", block), names)
     worked = {
         "agents": lambda: names["reward"] > 0,

@@ -24,6 +24,7 @@ from agents.replay import Replay
 
 LABELS = [f"stress {stress:g}" for stress in STRESSES]
 UPDATES_PER_PROBE = 7  # at least, for each bin, so that observing stays a small part of the run
+JUDGED_DECISIONS = 10
 BATCH, CAPACITY = 32, 2000
 TAUGHT_FITS, TAUGHT_RATE = 1, 3e-5  # after each decision
 FRESH_FITS, FRESH_RATE, FRESH_EPSILON = 10, 3e-3, (0.1, 0.4, 0.02)
@@ -74,10 +75,13 @@ class DQN(Policy):
         self.played: dict[str, list[Any]] = {"features": [], "shares": [], "rewards": []}
         self.planned_pairs = 1.0
 
-    def _offers(self, features: Floats, view: View) -> tuple[Floats, Floats, Tensor]:
+    def _observations(self) -> Floats:
+        return np.array(self.played["features"][-JUDGED_DECISIONS:])
+
+    def _offers(self, observations: Floats, view: View) -> tuple[Floats, Floats, Tensor]:
         """Each bin's utility as the agent judges it, and each action's mixture and description."""
-        bins, owners = self.bins, self.bins.bin_of_grade
-        judged = self.agent.appraiser.judge(features, bins.informative)
+        bins, owners, features = self.bins, self.bins.bin_of_grade, observations[-1]
+        judged = self.agent.appraiser.judge(observations, bins.informative)
         utility = bins.grades.utility + (judged - bins.mean(bins.grades.utility))[owners]
         costs = bins.grades.costs(view.planned_pairs)
         shares = mixtures(utility, costs)
@@ -93,13 +97,13 @@ class DQN(Policy):
     @torch.no_grad()
     def choose(self, view: View) -> Choice:
         features = view.features().astype(np.float64)
-        judged, shares, described = self._offers(features, view)
+        self.played["features"][-1:] = [features.tolist()]  # after the first decision, ``learn`` has just seen the same
+        judged, shares, described = self._offers(self._observations(), view)
         values = self.agent.network(described)
         epsilon = linear_epsilon(view.progress, *FRESH_EPSILON) if self.fresh else 0.0
         explored = bool(self.rng.random() < epsilon)
         chosen = len(self.played["shares"]) % len(LABELS) if explored else int(values.argmax())
         self.last = {"state": described, "actions": torch.tensor([chosen])}
-        self.played["features"] = self.played["features"] or [features.tolist()]
         self.played["shares"].append(shares[chosen].tolist())
         notes = {
             "action": LABELS[chosen],
@@ -109,16 +113,16 @@ class DQN(Policy):
             "q_values": dict(zip(LABELS, values.tolist(), strict=True)),
             "observation": dict(zip(FEATURES, features.T.tolist(), strict=True)),
             "utility": judged.tolist(),
-            "sensitivity": self._sensitivity(features, view, values),
+            "sensitivity": self._sensitivity(view, values),
         }
         return Choice(self.bins.grades.mixture(shares[chosen]), notes)
 
-    def _sensitivity(self, features: Floats, view: View, values: Tensor) -> dict[str, float]:
+    def _sensitivity(self, view: View, values: Tensor) -> dict[str, float]:
         """For each observation, how far the actions' values move against one another when all bins look alike in it."""
         moves = {}
         for column in (ALIGNMENT, GAP, EPOCHS, RECENT):
-            blinded = features.copy()
-            blinded[:, column] = features[:, column].mean()
+            blinded = self._observations()
+            blinded[..., column] = blinded[..., column].mean(-1, keepdims=True)
             moved = self.agent.network(self._offers(blinded, view)[2]) - values
             moves[FEATURES[column]] = float((moved - moved.mean()).abs().mean())
         return moves
@@ -130,7 +134,7 @@ class DQN(Policy):
         self.played["features"].append(features.tolist())
         self.played["rewards"].append(reward)
         if self.learning:
-            after = self._offers(features, view)[2][None]
+            after = self._offers(self._observations(), view)[2][None]
             self.replay.add({**self.last, "reward": [reward], "after": after, "going_on": [float(view.progress < 1)]})
             for _ in range(FRESH_FITS if self.fresh else TAUGHT_FITS):
                 self.learning.update(self.replay.sample(BATCH, self.rng))

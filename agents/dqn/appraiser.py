@@ -55,12 +55,15 @@ class Appraiser(nn.Module):
         return 3 * centre - 3, nn.functional.softplus(spread + 1) + 0.3
 
     @torch.no_grad()
-    def judge(self, features: Floats, informative: bool) -> Floats:
-        """Each bin's utility, 0 for the best. Informative scores are believed as far as the probes allow."""
-        given = relative(features[..., UTILITY])
+    def judge(self, observations: Floats, informative: bool) -> Floats:
+        """Each bin's utility, 0 for the best, from the latest (decisions, bins, FEATURES), since one probe can mislead.
+
+        Informative scores are believed as far as the probes allow.
+        """
+        given = relative(observations[-1, :, UTILITY])
         if not self.tolerance:
             return given
-        centre, spread = (values.double().numpy() for values in self(_inputs(features)))
+        centre, spread = (values.mean(0).double().numpy() for values in self(_inputs(observations)))
         if not informative:
             return relative(centre)
         reach = float(self.tolerance) * spread

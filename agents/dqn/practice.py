@@ -33,6 +33,7 @@ class Runs:
     gap_errors: Floats  # (runs, decisions)
     passes: Floats
     recent: Floats
+    lost: Floats  # nats, to overfitting
     decision: int = 0
 
     @classmethod
@@ -49,7 +50,7 @@ class Runs:
         costs = sizes / sizes.sum(-1, keepdims=True) * between(0.025, 30)
         pace = np.exp(rng.normal(0, PACE_SPREAD, count))
         errors = rng.normal(0, OFFSET_SPREAD, (count, 1)) + rng.normal(0, PROBE_NOISE, (count, DECISIONS))
-        return cls(dynamics, utility, costs, mixtures(utility, costs), pace, errors, 0 * costs, 0 * costs)
+        return cls(dynamics, utility, costs, mixtures(utility, costs), pace, errors, 0 * costs, 0 * costs, 0 * pace)
 
     def picked(self, rows: np.ndarray) -> "Runs":
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -61,13 +62,14 @@ class Runs:
         return describe(state, self.shares)
 
     def likelihood(self) -> Floats:
-        return self.dynamics.likelihood(self.utility, self.costs, self.passes, self.recent, self.pace)
+        return self.dynamics.likelihood(self.utility, self.costs, self.passes, self.recent, self.pace) - self.lost
 
     def after(self, actions: np.ndarray) -> "Runs":
         shares = self.shares[np.arange(len(actions)), actions]
         recent = self.dynamics.remembered(self.recent, shares, 1 / DECISIONS) if self.decision else shares
         passes = self.passes + shares / self.costs / DECISIONS
-        return replace(self, passes=passes, recent=recent, decision=self.decision + 1)
+        lost = self.lost + self.dynamics.overfitted(shares, self.costs, self.pace) / DECISIONS
+        return replace(self, passes=passes, recent=recent, lost=lost, decision=self.decision + 1)
 
     @torch.no_grad()
     def finished(self, choose: Chooser) -> "Runs":

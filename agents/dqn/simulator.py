@@ -1,7 +1,7 @@
 """A model of how validation log-likelihood follows from what is trained on, fitted to real whole runs.
 
-A grade teaches in step with its utility, and less with each pass (Goyal et al. 2024). The model then loses some of what
-it knows if it was lately trained on text that is unlike the validation set's, or that it has seen often. How soon
+A grade teaches in step with its utility, and less with each pass (Goyal et al. 2024). The model loses some of that for
+good while text is repeated quickly, and some more if it ends on text that is unlike the validation set's. How soon
 repetition sets in differs between runs, and shows in the likelihood gap.
 """
 
@@ -30,20 +30,23 @@ class Dynamics:
     memory: float = 0.1  # the share of the run that counts as lately
     drift: float = 0.3  # nats lost by ending on text that is wholly unlike the validation set's
     drift_steepness: float = 0.3
-    overfitting: float = 0.05  # nats lost by ending on text that has often been seen
+    overfitting: float = 0.05  # nats lost over a run that repeats its text quickly
     memorising: float = 0.6  # nats of likelihood gap
 
     def remembered(self, recent: Floats, shares: Floats, elapsed: float) -> Floats:
         return shares + (recent - shares) * np.exp(-elapsed / self.memory)
 
+    def overfitted(self, shares: Floats, costs: Floats, pace: Floats) -> Floats:
+        """The nats that a whole run on ``shares`` would lose. ``pace`` is how soon repetition sets in, typically 1."""
+        return self.overfitting * (shares * np.log1p(shares / costs * pace[..., None] / self.half_life) ** 2).sum(-1)
+
     def likelihood(self, utility: Floats, costs: Floats, passes: Floats, recent: Floats, pace: Floats) -> Floats:
-        """Less a constant. ``pace`` is how soon repetition sets in, 1 in a typical run; it has no axis of grades."""
+        """Less a constant, and before what is ``overfitted``."""
         utility, half_life = utility.clip(LEAST_UTILITY), self.half_life / pace[..., None]
         fresh = half_life / np.log(2) * (1 - np.exp2(-passes / half_life))
         learned = (np.exp(self.steepness * utility) * costs * fresh).sum(-1)
-        unlike, worn = 1 - np.exp(self.drift_steepness * utility), np.log1p(passes / half_life) ** 2
-        lost = (recent * (self.drift * unlike + self.overfitting * worn)).sum(-1)
-        return self.gain * np.log(self.start + learned) - lost
+        unlike = (recent * (1 - np.exp(self.drift_steepness * utility))).sum(-1)
+        return self.gain * np.log(self.start + learned) - self.drift * unlike
 
     def gap(self, utility: Floats, passes: Floats, pace: Floats) -> Floats:
         """Less a constant, since the best text may be easier or harder than the validation set's."""
@@ -58,7 +61,8 @@ def _errors(dynamics: Dynamics, episode: Episode, pace: Floats, offset: float) -
     recent = episode.shares.copy()
     for step in range(1, len(elapsed)):
         recent[:, step] = dynamics.remembered(recent[:, step - 1], episode.shares[:, step], elapsed[step])
-    errors = dynamics.likelihood(utility, episode.costs, passes, recent, pace) - episode.rewards.cumsum(1)
+    lost = (dynamics.overfitted(episode.shares, episode.costs, pace) * elapsed).cumsum(1)
+    errors = dynamics.likelihood(utility, episode.costs, passes, recent, pace) - lost - episode.rewards.cumsum(1)
     gaps = episode.features[:, 1:, episode.bin_of.astype(int), GAP] @ focus(utility)
     return errors - errors.mean(0), dynamics.gap(utility, passes, pace) + offset - gaps
 

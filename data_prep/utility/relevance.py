@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 BUCKETS = 1 << 18  # for each side's hashed unigrams and bigrams
 FOLDS = 4
@@ -46,6 +45,8 @@ class Relevance:
 
 def fit_relevance(sides: Sequence[Side], wanted: np.ndarray) -> Relevance:
     """``wanted`` marks the examples of the wanted text. The others are a sample of the corpus."""
+    from sklearn.linear_model import LogisticRegression  # slow to import, and training seldom needs it
+
     counts = [_ngrams(side) for side in sides]
     found = np.array([np.bincount(ngrams.indices, minlength=BUCKETS) for ngrams in counts])
     idfs = np.where(found >= 2, np.log(np.e + len(wanted) / (1 + found)), 0).astype(np.float32)
@@ -57,13 +58,13 @@ def fit_relevance(sides: Sequence[Side], wanted: np.ndarray) -> Relevance:
     weights, intercept = np.zeros_like(idfs), 0.0
     for fold in range(FOLDS):
         rows = folds != fold
-        model = LogisticRegression(solver="liblinear", dual=True, tol=0.01, random_state=0)
+        model = LogisticRegression(solver="newton-cg")
         model.fit(features[rows], wanted[rows], balance[rows])
         held_out[~rows] = model.decision_function(features[~rows])
         weights.flat[used] += model.coef_[0] / FOLDS
         intercept += model.intercept_[0] / FOLDS
     # Regularisation shrinks the log odds, so their scale is fitted again on examples that were held out.
-    calibration = LogisticRegression(C=10).fit(held_out[:, None], wanted, balance)
+    calibration = LogisticRegression().fit(held_out[:, None], wanted, 10 * balance)
     slope, shift = max(0.0, float(calibration.coef_[0, 0])), float(calibration.intercept_[0])
     median = float(np.median(held_out[wanted]))
     return Relevance(idfs, slope * weights, slope * intercept + shift, slope * median + shift)

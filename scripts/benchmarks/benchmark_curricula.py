@@ -49,7 +49,7 @@ SOURCES = {"subtitles": "fr", "lectures": "ja"}
 REFERENCE = Setup.of(arch="transformer_micro", max_tokens=1024, max_update=3000, log_format="none")
 FRACTIONS = (0.1, 0.2, 0.33, 0.5, 0.67)
 SWEEPS = {
-    "rule": ("passes", *(f"passes:{values}" for values in ("2.5", "11", "20", "5,7", "11,7", "5,1,4", "11,1,0"))),
+    "rule": ("passes", *(f"passes:{values}" for values in ("1.3", "5", "11", "2.5,4", "5,7", "2.5,1,4", "2.5,1,0"))),
     "practice": ("uniform", "wang", *(f"{kind}:{kept}" for kind in ("filter", "mixed", "tuned") for kept in FRACTIONS)),
 }
 ORDERS = {"equal": [0, 1, 2, 3, 4, 5], "shuffled": [3, 1, 5, 2, 0, 4]}
@@ -148,7 +148,7 @@ def plan(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
     part, done = arguments.part, finished(arguments.work)
     if part == "controls":
         yield from CONTROLS
-    chosen = {"main": ("dqn", "passes"), "long": ("dqn", "passes:11"), "run": arguments.policies, **SWEEPS}
+    chosen = {"main": ("dqn", "passes"), "long": ("dqn", "passes"), "run": arguments.policies, **SWEEPS}
     for corpus in arguments.corpora:
         trusted = any((arguments.bench / corpus.partition("@")[0]).glob("trusted.*"))
         yield from ((corpus, one) for one in chosen.get(part, ()) if trusted or not one.startswith(("mixed", "tuned")))

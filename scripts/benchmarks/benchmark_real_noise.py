@@ -141,7 +141,7 @@ def judge_weights(texts: list[Labelled], inputs: dict[str, np.ndarray]) -> dict[
     used = [(text.good | text.bad) & ~np.isnan(inputs[text.language][:, 0]) for text in texts]
     examples = np.concatenate([inputs[text.language][rows] for text, rows in zip(texts, used, strict=True)])
     bad, scale = np.concatenate([text.bad[rows] for text, rows in zip(texts, used, strict=True)]), examples.std(0)
-    model = LogisticRegression(C=0.03).fit(examples / scale, bad)
+    model = LogisticRegression(alpha=33).fit(examples / scale, bad)
     weights = np.append(model.coef_[0] / scale, model.intercept_).round(4).tolist()
     return dict(zip([*INPUTS, BIAS], weights, strict=True))
 
@@ -160,7 +160,7 @@ def cascade_weights(bench: Bench, texts: list[Labelled], weights: dict[str, dict
     values = np.concatenate([bench.record(t, "distances", best_fitter(weights[t.language]), measure) for t in texts])
     bad, good = (np.concatenate([getattr(text, name) for text in texts]) for name in ("bad", "good"))
     rows = (bad | good) & ~np.isnan(values[:, 0])
-    model = LogisticRegression(C=100).fit(values[rows], bad[rows])
+    model = LogisticRegression(alpha=0.01).fit(values[rows], bad[rows])
     return np.append(model.coef_[0], model.intercept_).round(2).tolist()
 
 

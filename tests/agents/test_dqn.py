@@ -107,16 +107,23 @@ def half_noise(shipped):
     return features, features[:, UTILITY] < -8
 
 
-def test_without_scores_the_probes_find_the_noise_in_any_order(half_noise, shipped):
-    features, useless = half_noise
-    features[:, UTILITY], count = 0, len(features)
-    bins = Bins(np.arange(count + 1) * 500, count * 500, np.full(count, np.nan))
-    shares = []
-    for order in (np.arange(count), np.random.default_rng(0).permutation(count)):
-        mixture = DQN(bins, 1, shipped.saved()).choose(view_of(features[order])).mixture
-        shares.append(mixture.shares(bins.edges)[order.argsort()])
-    assert shares[0] == pytest.approx(shares[1])
-    assert shares[0][useless].sum() < 0.02
+def test_without_scores_the_probes_find_the_noise_in_any_order(shipped):
+    """On real probes, from the teaching runs that began by training on useless bins too."""
+    wasted, by_chance = [], []
+    for episode in (one for one in shipped.episodes if (one.features[0, 0, :, UTILITY] < -8).any()):
+        observations, useless = episode.features[2, :8].copy(), episode.features[0, 0, :, UTILITY] < -8
+        observations[..., UTILITY], count, shares = 0, len(useless), []
+        bins = Bins(np.arange(count + 1) * 500, count * 500, np.full(count, np.nan))
+        for order in (np.arange(count), np.random.default_rng(0).permutation(count)):
+            agent = DQN(bins, 1, shipped.saved(), learning=False)
+            for features in observations:
+                agent.learn(0.0, view_of(features[order]))
+                mixture = agent.choose(view_of(features[order])).mixture
+            shares.append(mixture.shares(bins.edges)[order.argsort()])
+        assert shares[0] == pytest.approx(shares[1])
+        wasted.append(shares[0][useless].sum())
+        by_chance.append(useless.mean())
+    assert np.mean(wasted) < np.mean(by_chance) / 4
 
 
 def test_a_small_corpus_is_stressed_otherwise_than_a_large_one(half_noise, shipped):

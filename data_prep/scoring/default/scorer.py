@@ -40,7 +40,7 @@ _CHUNK = 20_000
 
 CLASSES = ("clean", *KINDS)
 # The subtle kinds need more examples.
-_LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated", "spliced")
+_LESSONS = (*KINDS, "misaligned", "misaligned", "shuffled", "truncated", "spliced", "garbled")
 _REPORTED_AS = {
     "wrong-language": "wrong language",
     "mixed": "partly untranslated",

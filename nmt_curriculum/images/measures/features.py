@@ -54,7 +54,8 @@ def cross_validate(
         rest = np.flatnonzero(~held[: len(labels)])
         # One image of every class, with the mean features, lets a class be scored that has none outside this fold.
         blanks = np.zeros((classes, inputs.shape[1]), inputs.dtype)
-        model = LogisticRegression(C=INVERSE_PENALTY, max_iter=500)
-        model.fit(np.concatenate([inputs[rest], blanks]), np.concatenate([labels[rest], np.arange(classes)]))
+        model = LogisticRegression(max_iter=500)
+        given = np.concatenate([labels[rest], np.arange(classes)])
+        model.fit(np.concatenate([inputs[rest], blanks]), given, np.full(len(given), INVERSE_PENALTY))
         logits[held] += model.predict_log_proba(inputs[held])
     return logits / options.repeats

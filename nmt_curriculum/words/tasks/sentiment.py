@@ -75,7 +75,7 @@ class SentimentTask:
             )
             logits = functional.linear(means, weight, bias)
             logits = functional.pad(logits, (1, 0)) if len(bias) == 1 else logits  # two classes have one row of weights
-            return functional.cross_entropy(logits, labels[batch]) + weight.square().sum() / (2 * model.C * len(labels))
+            return functional.cross_entropy(logits, labels[batch]) + weight.square().sum() / (2 * len(labels))
 
         parts = max(1, len(labels) // TUNING_BATCH)
         batches = [b for _ in range(TUNING_EPOCHS) for b in np.array_split(rng.permutation(len(labels)), parts)]

@@ -64,7 +64,7 @@ def test_the_layout_of_early_releases_is_read(foreign, run, corpus, tmp_path):
         weights[early] = weights.pop(name)
     weights["decoder.embed_out"] = weights.pop("decoder.output_projection.weight")
     foreign["args"].data = [str(corpus.path)]
-    torch.save(foreign, tmp_path / "model.pt", _use_new_zipfile_serialization=False)
+    torch.save(foreign, tmp_path / "model.pt")
     assert_reads_back(tmp_path / "model.pt", run, corpus)
 
 
