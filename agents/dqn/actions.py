@@ -13,8 +13,7 @@ from torch import Tensor
 
 from agents.passes import Floats, allot_passes
 
-# Below 2, likelihood gains no more and BLEU falls.
-STRESSES = np.array([2, 2.5, 3.2, 4, 5, 7, 10, 14, 20])
+STRESSES = np.array([1, 1.4, 2, 2.8, 4, 5.6, 8, 12, 20])
 LEAST_UTILITY = -8.0  # a grade is as useless here as anywhere below
 STATE_INPUTS, INPUTS = 6, 13  # the first inputs are the same for every action
 
