@@ -27,38 +27,35 @@ class Graphs:
             return step()
         if step.__name__ not in self._warm:
             self._warm.add(step.__name__)
-            return self._aside(step)  # libraries set themselves up on first use, which a graph cannot hold
+            return self._warm_up(step)
         key = step.__name__, settings, *(tensor.shape for tensor in inputs)
         if key in self._graphs:
             graph, kept, output = self._graphs.pop(key)
             torch._foreach_copy_(kept, list(inputs))
         else:
             graph, kept = torch.cuda.CUDAGraph(), list(inputs)
-            output = self._aside(lambda: self._capture(graph, step))
+            output = self._capture(graph, step)
         self._graphs[key] = graph, kept, output
         if len(self._graphs) > MOST_GRAPHS:
             del self._graphs[next(iter(self._graphs))]
         graph.replay()
         return output.clone()
 
-    def _aside(self, call: Callable[[], Tensor]) -> Tensor:
-        """CUDA cannot capture the default stream."""
+    def _warm_up(self, step: Callable[[], Tensor]) -> Tensor:
+        """Libraries set themselves up on their first use of a stream, which a graph cannot hold."""
         main = torch.cuda.current_stream(self._stream.device)
         self._stream.wait_stream(main)
         with torch.cuda.stream(self._stream):
-            result = call()
+            result = step()
         main.wait_stream(self._stream)
         return result
 
     def _capture(self, graph: torch.cuda.CUDAGraph, step: Callable[[], Tensor]) -> Tensor:
-        if len(self._graphs) < len(self._warm):
-            torch.cuda.empty_cache()  # of the first, plain runs, whose memory a graph cannot use
         collecting = gc.isenabled()
         gc.disable()  # freeing another learner's graph would spoil the capture
-        graph.capture_begin(self._pool, capture_error_mode="thread_local")
         try:
-            return step()
+            with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
+                return step()
         finally:
-            graph.capture_end()
             if collecting:
                 gc.enable()

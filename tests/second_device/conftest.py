@@ -83,6 +83,9 @@ class Device(TorchDispatchMode):
         super().__init__()
         self.kind, self.operators, self.waits = kind, 0, 0
 
+    def launch(self, operator, args, kwargs):
+        return operator(*args, **kwargs)
+
     def _check(self, operator, args, kwargs, tensors):
         family, remote = operator.overloadpacket, [isinstance(one, Remote) for one in tensors if one.dim()]
         crosses = family is aten.copy_ or (family in (aten.index, aten.index_put_) and isinstance(args[0], Remote))
@@ -107,7 +110,7 @@ class Device(TorchDispatchMode):
         if kwargs.get("device"):
             kwargs["device"] = torch.device("cpu")
         args, kwargs = tree_map_only(Remote, lambda one: one.local, (args, kwargs))
-        result = operator(*args, **kwargs)
+        result = self.launch(operator, args, kwargs)
         changed = {id(getattr(one, "local", one)): one for one in tensors if operator._schema.is_mutable}
 
         def returned(values):
