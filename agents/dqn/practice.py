@@ -16,9 +16,6 @@ from agents.replay import Replay
 GRADES, DECISIONS = 12, 16
 PROBE_NOISE = 0.15  # nats
 ROUNDS, BATCH, RATE = 6, 128, 5e-3
-# Repetition makes a model overconfident, which costs likelihood before it costs BLEU. So practice lets text bear this
-# many times the passes that the fit found. It is the one constant that was chosen by validation BLEU.
-TOLERANCE = 2.0
 WANDERING = 0.5  # the share of runs that keep to some other stress, so that states off the best path are met too
 
 Chooser = Callable[[Tensor], Tensor]  # from described actions to one of them, for each run
@@ -37,11 +34,10 @@ class Runs:
     passes: Floats
     recent: Floats
     lost: Floats  # nats, to overfitting
-    tolerance: float
     decision: int = 0
 
     @classmethod
-    def drawn(cls, dynamics: Dynamics, count: int, rng: np.random.Generator, tolerance: float = TOLERANCE) -> "Runs":
+    def drawn(cls, dynamics: Dynamics, count: int, rng: np.random.Generator) -> "Runs":
         """From corpora that are even to those that are mostly useless, and from a sliver of a pass to forty."""
 
         def between(low: float, high: float) -> Floats:
@@ -54,9 +50,7 @@ class Runs:
         costs = sizes / sizes.sum(-1, keepdims=True) * between(0.025, 30)
         pace = np.exp(rng.normal(0, PACE_SPREAD, count))
         errors = rng.normal(0, OFFSET_SPREAD, (count, 1)) + rng.normal(0, PROBE_NOISE, (count, DECISIONS))
-        return cls(
-            dynamics, utility, costs, mixtures(utility, costs), pace, errors, 0 * costs, 0 * costs, 0 * pace, tolerance
-        )
+        return cls(dynamics, utility, costs, mixtures(utility, costs), pace, errors, 0 * costs, 0 * costs, 0 * pace)
 
     def picked(self, rows: np.ndarray) -> "Runs":
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -68,14 +62,13 @@ class Runs:
         return describe(state, self.shares)
 
     def likelihood(self) -> Floats:
-        pace = self.pace / self.tolerance
-        return self.dynamics.likelihood(self.utility, self.costs, self.passes, self.recent, pace) - self.lost
+        return self.dynamics.likelihood(self.utility, self.costs, self.passes, self.recent, self.pace) - self.lost
 
     def after(self, actions: np.ndarray) -> "Runs":
         shares = self.shares[np.arange(len(actions)), actions]
         recent = self.dynamics.remembered(self.recent, shares, 1 / DECISIONS) if self.decision else shares
         passes = self.passes + shares / self.costs / DECISIONS
-        lost = self.lost + self.dynamics.overfitted(shares, self.costs, self.pace / self.tolerance) / DECISIONS
+        lost = self.lost + self.dynamics.overfitted(shares, self.costs, self.pace) / DECISIONS
         return replace(self, passes=passes, recent=recent, lost=lost, decision=self.decision + 1)
 
     @torch.no_grad()

@@ -8,6 +8,7 @@ speed    target tokens a CPU second against Seq2SeqTrainer, on the same pairs, i
 """
 
 import argparse
+import json
 import time
 from pathlib import Path
 
@@ -15,12 +16,14 @@ import numpy as np
 import transformers
 
 from data_prep.corpus import Corpus
+from data_prep.runtime.atomic import write_json
 from nmt_curriculum.batches import Batch
 from nmt_curriculum.cli.main import main
 from nmt_curriculum.environment.env import CurriculumEnv
 from nmt_curriculum.evaluation import score
 from nmt_curriculum.options import SearchOptions, Setup, TrainOptions
 from nmt_curriculum.reports.table import Table
+from nmt_curriculum.runs.rundir import read_summary
 from nmt_curriculum.training import train
 
 MODEL, PREFIX = "google-t5/t5-small", "translate English to German: "
@@ -34,19 +37,24 @@ def prepared(bench: Path, work: Path) -> Path:
     return work / "data"
 
 
-def quality(data: Path, work: Path, updates: int) -> Table:
-    setup = Setup.of(finetune_from_model=Path(MODEL), max_update=updates, log_format="none")
+def _untouched(data: Path, setup: Setup) -> dict[str, float]:
     env = CurriculumEnv(data, setup=setup)
     env.restart(1)
-    found = env.learner.translate(
-        Batch.gather(test := env.corpus.split("test"), range(len(test))).source, SearchOptions()
-    )
+    test = env.corpus.split("test")
+    found = env.learner.translate(Batch.gather(test, range(len(test))).source, SearchOptions())
     lines = [env.corpus.codec.decode(best.tokens, "target") for best, *_ in found]
-    untouched = score(lines, env.corpus.raw("test", "target"), "de")
-    rows = [["untouched", f"{untouched['chrf']:.2f}", f"{untouched['bleu']:.2f}"]]
+    return {f"test_{name}": value for name, value in score(lines, env.corpus.raw("test", "target"), "de").items()}
+
+
+def quality(data: Path, work: Path, updates: int) -> Table:
+    setup = Setup.of(finetune_from_model=Path(MODEL), max_update=updates, log_format="none")
+    if not (before := work / "untouched.json").exists():
+        write_json(before, _untouched(data, setup))
+    results = {"untouched": json.loads(before.read_bytes())}
     for policy in ("uniform", "dqn"):
-        summary = train(TrainOptions(data, work / f"{policy}-{updates}", policy, setup=setup))
-        rows.append([policy, f"{summary['test_chrf']:.2f}", f"{summary['test_bleu']:.2f}"])
+        run = work / f"{policy}-{updates}"
+        results[policy] = read_summary(run) or train(TrainOptions(data, run, policy, setup=setup))
+    rows = [[name, f"{own['test_chrf']:.2f}", f"{own['test_bleu']:.2f}"] for name, own in results.items()]
     return Table(["model", "test chrF", "test BLEU"], rows)
 
 

@@ -54,7 +54,7 @@ def test_the_target_values_the_action_that_will_be_taken():
 
 def simulated_episode(dynamics, seed):
     rng = np.random.default_rng(seed)
-    runs = Runs.drawn(dynamics, 1, rng, tolerance=1).picked(np.zeros(6, int))
+    runs = Runs.drawn(dynamics, 1, rng).picked(np.zeros(6, int))
     features, shares, likelihoods = np.zeros((6, DECISIONS + 1, GRADES, len(FEATURES))), [], [runs.likelihood()]
     features[..., PROGRESS], features[..., UTILITY] = np.linspace(0, 1, DECISIONS + 1)[:, None], runs.utility[0]
     for decision in range(DECISIONS):
