@@ -4,12 +4,14 @@ If a pair's value falls by a constant factor with each repetition (Goyal et al. 
 ``stress * (utility - level)`` passes, or none if that is negative. ``level`` is whatever spends the budget.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from agents.policy import Bins, Choice, Policy, View
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 STRESS = 2.5
 
 

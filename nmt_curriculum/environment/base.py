@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -25,7 +25,7 @@ FEATURE_BOUND = 20.0
 LONGEST_INTERVAL = 500
 RECENT_DECISIONS = 2  # the time constant of ``recent_share``
 
-Observation = NDArray[np.float32]
+Observation: TypeAlias = NDArray[np.float32]
 Actions = Literal["discrete", "box"]
 
 

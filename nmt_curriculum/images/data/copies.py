@@ -1,5 +1,7 @@
 """Finds the images of one split that another repeats, even if they were scaled or saved again."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -10,8 +12,8 @@ _CELL_TOLERANCE, _PIXEL_TOLERANCE = 3.0, 8.0  # in levels of 255: the mean of a 
 _NEIGHBOURS, _STANDING_OUT = 4, 3.0
 _AT_ONCE = 2048
 
-Pixels = NDArray[np.uint8]
-Rows = NDArray[np.int64]
+Pixels: TypeAlias = NDArray[np.uint8]
+Rows: TypeAlias = NDArray[np.int64]
 
 
 def _outlines(pixels: Pixels, rows: Rows) -> NDArray[np.float32]:

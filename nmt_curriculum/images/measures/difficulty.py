@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from nmt_curriculum.images.trainer import Trainer, gpu_count
 
 logger = logging.getLogger(__name__)
 
-Scores = NDArray[np.float64]
+Scores: TypeAlias = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

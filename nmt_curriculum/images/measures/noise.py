@@ -5,14 +5,15 @@ calibration of the predictions are fitted together, by the likelihood of the giv
 """
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-Floats = NDArray[np.floating]
-Labels = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.floating]
+Labels: TypeAlias = NDArray[np.int64]
 
 # Standard deviations of the priors, on a log scale. They matter only where there are few images of a class.
 _CONFUSION_SPREAD, _SCALE_SPREAD = 0.7, 5.0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, TRUSTED, UTILITY
 from data_prep.utility.parts import Weights, log_probability
 from nmt_curriculum.images.data.dataset import ImageSet, Split
 
-Ints = NDArray[np.int64]
+Ints: TypeAlias = NDArray[np.int64]
 Batch = tuple[NDArray[np.uint8], Ints]  # pixels and labels
 
 

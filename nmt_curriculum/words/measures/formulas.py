@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from nmt_curriculum.words.corpus import Corpus
 BLOCK_TOKENS = 500_000
 DISCOUNT = 0.75
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-Values = NDArray[np.float64]
+Values: TypeAlias = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from nmt_curriculum.words.tasks.networks import Encoder, Parser, Tagger
 
 BATCH_TOKENS = 400
 LEARNING_RATE = 0.01
-Batch = NDArray[np.int32]  # (words and labels, length, sentences)
+Batch: TypeAlias = NDArray[np.int32]  # (words and labels, length, sentences)
 
 
 def entity_spans(tags: Sequence[str]) -> set[tuple[int, int, str]]:
