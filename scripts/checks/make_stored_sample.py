@@ -33,7 +33,7 @@ if __name__ == "__main__":
     out = parser.parse_args().out.resolve()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        write_made_corpus(Path("text"), pairs=200, trusted=40, valid=4, test=4)
+        write_made_corpus(Path("text"), pairs=200, trusted=40, valid=12, test=4)
         Path("commands.txt").write_text(COMMANDS)
         if any(main(line.split()) for line in COMMANDS.splitlines()):
             raise SystemExit(1)
