@@ -132,7 +132,7 @@ TRAIN_ONLY = FlagTable(
             "a run trains on the split `train`. To weight its parts, make them bins and use --policy fixed"
         ),
         "--load-alignments --truncate-source": "batches hold the prepared pairs as they are",
-        "--disable-validation --max-valid-steps --combine-valid-subsets --combine-val": (
+        "--disable-validation --max-valid-steps --nval --combine-valid-subsets --combine-val": (
             "validation gives the reward and the best model. See --valid-subset and --valid-weights"
         ),
         "--stop-time-hours=0": "use --max-minutes, which also fits the schedules to the time",

@@ -58,8 +58,7 @@ def fairseq_training(data: Path, arch: str, precision: str) -> Turn:
 
 @cache
 def _our_learner(data: Path, arch: str, precision: str) -> tuple[Any, list[Batch]]:
-    from nmt_curriculum.learners.defaults import resolve
-    from nmt_curriculum.learners.registry import make_learner
+    from nmt_curriculum.learners.registry import make_learner, resolve
 
     corpus, flags = Corpus.open(data), {"optimizer": "adam", "lr": 1e-4, "lr_scheduler": "fixed", precision: True}
     setup = Setup.of(arch=arch, share_all_embeddings=True, max_tokens=stock.MAX_TOKENS, cpu=True, **flags)

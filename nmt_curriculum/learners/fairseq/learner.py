@@ -150,7 +150,7 @@ class FairseqLearner:
         self, sources: Sentences, search: SearchOptions, references: Sentences | None = None, others: Sequence[Any] = ()
     ) -> list[list[Hypothesis]]:
         models = [learner.model for learner in (self, *others)]
-        generator = self.task.build_generator(models, argparse.Namespace(**vars(search)))
+        generator = self.task.build_generator(models, argparse.Namespace(**vars(search) | {"max_len_a": 0}))
         if search.no_repeat_ngram_size:
             # fairseq's own blocker looks for the last subwords at the end of a padded buffer, and so finds none.
             block = NGramRepeatBlock(search.no_repeat_ngram_size, use_extension=False)

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from data_prep.errors import InputError
-from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.fairseq.install import INSTALL
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint, read_starting_point
 from nmt_curriculum.learners.files.fairseq_model import FINGERPRINTS
+from nmt_curriculum.learners.registry import resolve
 from nmt_curriculum.options import Setup
 
 

@@ -13,10 +13,9 @@ from data_prep.errors import InputError
 from data_prep.runtime.flags import add_flags
 from nmt_curriculum.batches import Batch
 from nmt_curriculum.learners.architectures import ARCHITECTURES, OWN_ARCHITECTURES, TransformerConfig
-from nmt_curriculum.learners.defaults import resolve
 from nmt_curriculum.learners.files.fairseq_weights import TABLES, to_fairseq, to_native
 from nmt_curriculum.learners.protocol import DivergedError
-from nmt_curriculum.learners.registry import make_learner
+from nmt_curriculum.learners.registry import make_learner, resolve
 from nmt_curriculum.options import ModelOptions, Setup, TrainOptions
 from nmt_curriculum.options.fairseq_flags import TRAIN
 from nmt_curriculum.options.search import SearchOptions

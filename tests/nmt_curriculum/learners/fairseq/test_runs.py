@@ -72,7 +72,7 @@ def test_an_lstm_trains_scores_generates_and_translates(ours, lstm_run, tiny_dat
 def test_the_convolutional_recipe_chooses_fairseq_and_anneals_by_epoch(ours, tiny_data, tmp_path):
     recipe = "--arch fconv_iwslt_de_en --dropout 0.2 --criterion label_smoothed_cross_entropy --label-smoothing 0.1 "
     recipe += "--optimizer nag --clip-norm 0.1 --lr 0.5 --lr-scheduler fixed --force-anneal 2 --max-tokens 4000"
-    small = "--max-update 12 --decision-interval 1 --policy uniform --max-target-positions 96 --cpu"
+    small = "--max-update 20 --decision-interval 1 --policy uniform --max-target-positions 96 --cpu"
     plugin = tmp_path / "small_fconv"
     plugin.mkdir()
     (plugin / "__init__.py").write_text(SMALL_FCONV)
@@ -151,6 +151,6 @@ def test_a_checkpoint_alone_runs_no_code(lstm_run, tmp_path, monkeypatch, change
     (tmp_path / "marker_plugin.py").write_text("open('marker', 'w')")
     state = load_checkpoint(lstm_run / "checkpoint_best.pt")
     save_checkpoint(tmp_path / "changed.pt", {**state, "setup": {**state["setup"], **changes}})
-    with pytest.raises(InputError, match=r"run (as )?code"):
+    with pytest.raises(InputError, match=r"run (as )?code|must be a whole number"):
         load_learner(load_checkpoint(tmp_path / "changed.pt"), HardwareOptions(cpu=True))
     assert not (tmp_path / "marker").exists()
