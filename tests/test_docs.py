@@ -72,7 +72,7 @@ def quickly(words, tiny_flags):
     return {
         "train": [*training, "--save-interval-updates=1"],
         "teach": [*training, "--episodes=1", "--tries=2", "--simulations=12"],
-        "compare": [*training, "--workers=1", "--seeds", "1"],
+        "compare": [*training, "--workers=1", *["--seeds", "1"] * ("--seeds" not in words)],
         "images score": f"{images} --score-epochs=1".split(),
         "images train": f"{images} --steps=2".split(),
         "images sweep": f"{images} --score-epochs=1 --steps=2 --sample=1 --finalists=1 --final-seeds=1".split(),
