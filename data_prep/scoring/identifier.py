@@ -38,7 +38,7 @@ class Identifier:
         """(sentences, n-grams). ``text`` holds the sentences' UTF-8 back to back."""
         bounds = np.append(0, np.cumsum(lengths))
         order = np.argsort(-lengths)
-        places, states = bounds[order].astype(np.int64), np.zeros(len(lengths), np.int32)
+        places, states = bounds[order], np.zeros(len(lengths), np.int32)
         visited = np.zeros(len(text), self._transitions.dtype)
         for unfinished in np.searchsorted(-lengths[order], -np.arange(min(lengths.max(initial=0), READ_BYTES))):
             places = places[:unfinished]

@@ -103,8 +103,7 @@ def view_of(features):
 def half_noise(shipped):
     """Real probes, from the middle of a teaching run that had useless bins."""
     episode = next(one for one in shipped.episodes if (one.features[0, 0, :, UTILITY] < -8).sum() >= 3)
-    features = episode.features[2, len(episode.features[2]) // 2].copy()
-    return features, features[:, UTILITY] < -8
+    return episode.features[2, len(episode.features[2]) // 2].copy()
 
 
 def test_without_scores_the_probes_find_the_noise_in_any_order(shipped):
@@ -127,7 +126,7 @@ def test_without_scores_the_probes_find_the_noise_in_any_order(shipped):
 
 
 def test_a_small_corpus_is_stressed_otherwise_than_a_large_one(half_noise, shipped):
-    features, count = half_noise[0], len(half_noise[0])
+    features, count = half_noise, len(half_noise)
     chosen = set()
     for size in (30, 300, 30_000):
         edges = np.arange(count + 1) * size
