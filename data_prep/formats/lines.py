@@ -1,4 +1,4 @@
-"""The one reader of text lines. Only LF ends a line, so a stray CR or U+2028 never shifts one side of a corpus."""
+"""The one reader of text lines. LF ends a line, so a stray CR or U+2028 never shifts one side of a corpus."""
 
 import codecs
 import lzma
@@ -117,24 +117,35 @@ def stream_text(stream: BinaryIO, name: str, encoding: str | Encoding = "utf-8")
             started = True
 
 
+def _with_line_feeds(pieces: Iterator[str]) -> Iterator[str]:
+    """Where a text has no LF, CR ends its lines, as Excel for Mac saves them."""
+    opening, length = [], 0
+    for piece in pieces:
+        opening.append(piece)
+        if "\n" in piece:
+            return chain(["".join(opening)], pieces)
+        if (length := length + len(piece)) > MAX_LINE_LENGTH:
+            break
+    several = sum(piece.count("\r") for piece in opening) > 1
+    return (piece.replace("\r", "\n") if several else piece for piece in chain(opening, pieces))
+
+
 def split_lines(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
     """The lines that each piece of text completes, without line ends or byte order marks."""
     done, waiting, length = 0, [], 0
-    for piece in chain(filter(None, pieces), [""]):
+    for piece in chain(_with_line_feeds(filter(None, pieces)), [""]):
         waiting.append(piece)
         length += len(piece)
         if piece and "\n" not in piece and length <= MAX_LINE_LENGTH:
             continue
         text = "".join(waiting)
         if not piece and text:
-            if not done and text.count("\r") > 1:
-                raise InputError(f"{name} ends its lines with CR alone. Save it with LF or CRLF line ends.")
             text += "\n"
         lines = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
         if length > MAX_LINE_LENGTH and len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
             raise InputError(
                 f"{name}, line {done + lines.index(longest) + 1}: longer than the limit of {MAX_LINE_LENGTH:,} "
-                "characters. Check that this is text, with LF or CRLF line ends."
+                "characters. Check that this is text, with a sentence on each line."
             )
         waiting = [lines.pop()]
         length = len(waiting[0])

@@ -25,7 +25,6 @@ def read_table(path: Path, encoding: str, is_header: Callable[[list[str]], bool]
     first line's. Between tabs, quotes are ordinary characters unless a spreadsheet plainly wrote them.
     """
     text = unicodedata.normalize("NFC", "".join(read_text(path, encoding)))
-    text = text if "\n" in text else text.replace("\r", "\n")  # as Excel for Mac ends lines
     lines = list(chain.from_iterable(split_lines([text], str(path))))
     if lines and re.fullmatch(r'"?sep=."?', lines[0]):  # Excel's own way to name the delimiter
         lines[0] = ""

@@ -1,5 +1,6 @@
 """Readers of the lexicons behind the prototypicality features."""
 
+import math
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -49,6 +50,9 @@ def read_ratings(path: Path, columns: tuple[str, ...], encoding: str = "utf-8", 
             if not fields[word]:
                 raise InputError(f"{path}, line {number}: the word is missing. Fill it in, or remove the row.")
             ratings.setdefault(fields[word], value)
+    last = next(reversed(ratings), "")
+    if last.lower() == "total" and len(ratings) > 3 and math.isclose(2 * ratings[last], sum(ratings.values())):
+        del ratings[last]  # a spreadsheet's sum, and not the word
     if not ratings:
         raise InputError(f"{path} holds no word with a value.")
     return ratings
@@ -72,11 +76,17 @@ def read_first_senses(path: Path, encoding: str = "utf-8") -> dict[str, tuple[st
             ) from None
         if lemma not in best or rank < best[lemma][0]:
             best[lemma] = rank, f"{word_class}:{offset}", lexicographer_file if word_class in ("1", "2") else None
+    if not best:
+        raise InputError(f"{path} is empty. Download it again.")
     return {lemma: (synset, supersense) for lemma, (_, synset, supersense) in best.items()}
 
 
 def read_titles(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Titles, one a line. Wikipedia's own list writes spaces as underscores."""
+    empty = True
     for line in read_lines(path, encoding):
         if words := unicodedata.normalize("NFC", line).replace("_", " ").split():
+            empty = False
             yield " ".join(words)
+    if empty:
+        raise InputError(f"{path} is empty. Download it again.")

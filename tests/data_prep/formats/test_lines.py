@@ -71,9 +71,15 @@ def test_an_endless_line_is_refused_at_the_limit():
     assert stream.tell() < 1.2 * MAX_LINE_LENGTH
 
 
-def test_cr_line_ends_are_named():
-    with pytest.raises(InputError, match="CR alone"):
-        list(stream_lines(io.BytesIO(b"a\rb\rc\r")))
+@pytest.mark.parametrize("step", [1, 100])
+def test_cr_ends_lines_only_where_there_is_no_lf(step):
+    assert list(stream_lines(Trickle(b"a\r\rb\rc\r", step))) == ["a", "", "b", "c"]
+    assert list(stream_lines(Trickle(b"a\rb\rc\nd", step))) == ["a\rb\rc", "d"]
+
+
+def test_a_file_of_cr_lines_may_be_longer_than_one_line_may():
+    count = 2 * MAX_LINE_LENGTH // 100
+    assert list(stream_lines(io.BytesIO((b"x" * 99 + b"\r") * count))) == ["x" * 99] * count
 
 
 def test_utf16_without_a_mark_is_not_taken_for_utf8():

@@ -11,7 +11,7 @@ from nmt_curriculum.words import features
 from nmt_curriculum.words.annotation import measure_syntax
 from nmt_curriculum.words.features import ALL_FEATURES, FEATURES, LEXICONS, compute_features
 from nmt_curriculum.words.measures import formulas
-from nmt_curriculum.words.measures.lexicons import read_ratings
+from nmt_curriculum.words.measures.lexicons import read_first_senses, read_ratings, read_titles
 from nmt_curriculum.words.options import SYNTAX, FeatureOptions
 from nmt_curriculum.words.vectors import train_vectors
 
@@ -145,6 +145,18 @@ def test_blocks_and_threads_change_no_value(example, corpus_of, monkeypatch):
 )
 def test_ratings_are_read_as_spreadsheets_save_them(write, text):
     assert read_ratings(write("table", text), ("Conc.M",)) == {"dog": 4.5}
+
+
+@pytest.mark.parametrize(("last", "kept"), [(7.5, {}), (2.0, {"Total": 2.0})])
+def test_a_row_that_sums_the_ratings_is_no_word(write, last, kept):
+    path = write("table", f"Word,Conc.M\ndog,4.5\nidea,1\nplan,2\nTotal,{last}")
+    assert read_ratings(path, ("Conc.M",)) == {"dog": 4.5, "idea": 1, "plan": 2} | kept
+
+
+@pytest.mark.parametrize("read", [read_first_senses, read_titles])
+def test_an_empty_lexicon_is_refused(write, read):
+    with pytest.raises(InputError, match="is empty"):
+        list(read(write("lexicon", "")))
 
 
 @pytest.mark.parametrize(
