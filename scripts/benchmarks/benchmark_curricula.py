@@ -9,7 +9,7 @@ main       dqn and the passes rule
 rule       eight settings of the rule
 practice   uniform, wang and five filters, and the filters with the trusted text mixed in or fine-tuned on
 finalists  the best on valid of each of those two sweeps
-long       dqn and the rule at three times the budget
+long       the policies that you name, at three times the budget
 controls   shuffled bins, trusted text of the wrong domain, two validation sets, and a zeroed and a frozen agent
 overhead   the wall time of dqn against uniform; it needs an idle machine
 run        the policies that you name
@@ -148,7 +148,7 @@ def plan(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
     part, done = arguments.part, finished(arguments.work)
     if part == "controls":
         yield from CONTROLS
-    chosen = {"main": ("dqn", "passes"), "long": ("dqn", "passes"), "run": arguments.policies, **SWEEPS}
+    chosen = {"main": ("dqn", "passes"), "long": arguments.policies, "run": arguments.policies, **SWEEPS}
     for corpus in arguments.corpora:
         trusted = any((arguments.bench / corpus.partition("@")[0]).glob("trusted.*"))
         yield from ((corpus, one) for one in chosen.get(part, ()) if trusted or not one.startswith(("mixed", "tuned")))
@@ -185,7 +185,7 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--corpora", nargs="+", default=CORPORA)
-    parser.add_argument("--policies", nargs="+", default=["dqn"], help="for the part `run`")
+    parser.add_argument("--policies", nargs="+", default=["dqn"], help="for the parts `run` and `long`")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()

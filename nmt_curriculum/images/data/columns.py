@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -44,19 +45,22 @@ def _pick_column(path: Path, header: Sequence[str], kind: str, asked: str | None
 
 def _positions(names: Sequence[str], by_number: bool) -> dict[str, int]:
     """Every spelling of a key that fits one training image alone."""
-    stems = [posixpath.splitext(posixpath.basename(name))[0] for name in names]
+    files = [name.rpartition("/")[2] for name in names]
+    stems = [posixpath.splitext(file)[0] for file in files]
     if by_number:
         numbered = all(stem.isdecimal() for stem in stems) and len(set(map(int, stems))) == len(stems)
         if numbered and list(map(int, stems)) != list(range(len(stems))):
             logger.info("The files are named by numbers, so `index` is read as that number, as in %s", names[0])
         return {str(int(stem) if numbered else position): position for position, stem in enumerate(stems)}
-    spellings = [{name, posixpath.basename(name), stem} for name, stem in zip(names, stems, strict=True)]
-    counts = Counter(key for keys in spellings for key in keys)
+    spellings = list(map(set, zip(names, files, stems, strict=True)))
+    counts = Counter(chain.from_iterable(spellings))
     return {key: position for position, keys in enumerate(spellings) for key in keys if counts[key] == 1}
 
 
 def _find(positions: dict[str, int], key: str) -> int | None:
     """A path may start with more folders than the image's name has."""
+    if key in positions and "\\" not in key:
+        return positions[key]
     parts = key.replace("\\", "/").split("/")
     endings = ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
     if (number := read_number(key, ",")) is not None and number.is_integer():

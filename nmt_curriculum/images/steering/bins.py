@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,9 @@ from data_prep.pipeline.binning import DEFAULT_BINS, cut, rank
 from data_prep.store.bins import Bin
 from data_prep.utility.order import NOISE, NOISE_AND_TRUSTED, TRUSTED, UTILITY
 from data_prep.utility.parts import Weights, log_probability
+from nmt_curriculum.batches import Ints
 from nmt_curriculum.images.data.dataset import ImageSet, Split
 
-Ints: TypeAlias = NDArray[np.int64]
 Batch = tuple[NDArray[np.uint8], Ints]  # pixels and labels
 
 

@@ -7,9 +7,10 @@ import torch
 from numpy.typing import NDArray
 
 from data_prep.utility.order import UTILITY
+from nmt_curriculum.batches import Ints
 from nmt_curriculum.environment.base import Actions, BinnedEnv
 from nmt_curriculum.images.options import Budget, Recipe, Steering
-from nmt_curriculum.images.steering.bins import Ints, Pictures, RankedImages
+from nmt_curriculum.images.steering.bins import Pictures, RankedImages
 from nmt_curriculum.images.steering.probes import ImageProbes
 from nmt_curriculum.images.steering.trusted import Trusted
 from nmt_curriculum.images.task import Task

@@ -15,13 +15,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from data_prep.utility.order import spread
+from nmt_curriculum.batches import Ints
 from nmt_curriculum.environment.probes import Gradient, Probes, finite
 from nmt_curriculum.hardware.seeding import seeded
-from nmt_curriculum.images.steering.bins import Batch, Ints, Pictures, RankedImages
+from nmt_curriculum.images.steering.bins import Batch, Pictures, RankedImages
 from nmt_curriculum.images.trainer import Trainer
 
 PROTOTYPES_PER_BIN = 32
-REWARD_BATCHES, VALID_PROBE_BATCHES, PROBE_BATCHES = 3, 1, 0.25
+REWARD_BATCHES, VALID_PROBE_BATCHES, PROBE_BATCHES = 2, 1, 0.25
 _SCALES, _NOISE_SHARES = np.geomspace(0.25, 8, 26), np.linspace(0.002, 0.902, 31)
 
 

@@ -92,7 +92,7 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__()
-        self.plain, self.dtype = (weight.detach(), None if bias is None else bias.detach()), dtype
+        self.plain, self.dtype = (weight.detach().T.contiguous().T, None if bias is None else bias.detach()), dtype
 
     @cached_property
     def _packed(self) -> tuple[Tensor, Tensor | None]:
@@ -151,6 +151,10 @@ def attend(stacks: Sequence[Tensor], mask: Tensor, dropout: float = 0.0) -> Tens
         return fused[0]
     if not dropout and torch.is_grad_enabled():
         return _PlainAttention.apply(mask, *stacks)
+    if not dropout and mask.is_cpu:  # there, baddbmm would first copy the mask
+        return torch.bmm(
+            torch.add(mask, torch.bmm(queries, keys.mT), alpha=queries.size(-1) ** -0.5).softmax(-1), values
+        )
     return torch.bmm(functional.dropout(_attention_weights(queries, keys, mask), dropout), values)
 
 

@@ -11,7 +11,8 @@ from nmt_curriculum.batches import Ints
 from nmt_curriculum.hardware.device import to_device
 from nmt_curriculum.options.search import SearchOptions
 
-FEWEST_FOLDED = 2**14
+FEWEST_IN_BLOCKS = 2**14
+BLOCK_WIDTHS = range(256, 31, -1)
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,21 @@ class Symbols:
 def top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """``scores.topk(count)`` over the last of two axes, several times faster on a CPU.
 
-    Fold each row into a table: its best entries all lie in the columns with the highest maxima.
+    Cut each row into blocks: its best entries all lie in the blocks with the highest maxima.
     """
     rows, size = scores.shape
-    if rows * size < FEWEST_FOLDED or not scores.is_cpu:
+    if rows * size < FEWEST_IN_BLOCKS or not scores.is_cpu:
         return scores.topk(count)
-    depth = next((depth for depth in (40, 32, 25, 16, 8) if size % depth == 0 and size >= 2 * depth * count), 0)
-    if not depth:
+    if count == 1:
+        places = torch.from_numpy(scores.numpy().argmax(1, keepdims=True))  # torch's does not use vectors
+        return scores.gather(1, places), places
+    width = next((width for width in BLOCK_WIDTHS if size % width == 0 and size >= 4 * width * count), 0)
+    if not width:
         return scores.topk(count)
-    columns = scores.view(rows, depth, -1).amax(1).topk(count, sorted=False).indices
-    places = (columns[:, None] + torch.arange(0, size, size // depth)[:, None]).view(rows, -1)
-    best, among = scores.gather(1, places).topk(count)
-    return best, places.gather(1, among)
+    blocks = scores.view(rows, -1, width).amax(2).topk(count, sorted=False).indices
+    kept = scores.view(-1, width).index_select(0, (blocks + torch.arange(rows)[:, None] * (size // width)).view(-1))
+    best, among = kept.view(rows, -1).topk(count)
+    return best, blocks.gather(1, among // width) * width + among % width
 
 
 def _block_repeats(scores: Tensor, history: Tensor, size: int, padding: int) -> None:

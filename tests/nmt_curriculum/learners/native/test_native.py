@@ -126,9 +126,11 @@ def test_dropout_keeps_the_mean_and_varies():
     assert float(((first == 0) & (second == 0)).float().mean()) == pytest.approx(0.09, abs=0.01)
 
 
-def test_the_fast_top_is_exact():
-    scores = torch.randn(9, 4000, generator=torch.Generator().manual_seed(1))
-    torch.testing.assert_close(top(scores, 10), tuple(scores.topk(10)))
+@pytest.mark.parametrize("count", [1, 10])
+@pytest.mark.parametrize("size", [2008, 4000, 4001])
+def test_the_fast_top_is_exact(size, count):
+    scores = torch.randn(9, size, generator=torch.Generator().manual_seed(1))
+    torch.testing.assert_close(top(scores, count), tuple(scores.topk(count)))
 
 
 def test_beam_scores_are_the_models_likelihoods_in_any_batch(trained, pairs):
