@@ -13,6 +13,16 @@ from agents.policy import Bins, Choice, Policy, View
 
 Floats: TypeAlias = NDArray[np.float64]
 STRESS = 2.5
+LEAST_UTILITY = -8.0  # below the best; what lies lower is almost all noise
+LAST_RESORT = 100.0  # of utility
+
+
+def shunning_noise(utility: Floats) -> Floats:
+    """A long budget lowers the level until noise is drawn, which harms a model more than repeating good text does.
+
+    So noise waits until the rest has had over a hundred passes, as happens only where there is hardly any rest.
+    """
+    return utility - LAST_RESORT * (utility < utility.max() + LEAST_UTILITY)
 
 
 def allot_passes(utility: Floats, costs: Floats, budget: ArrayLike, stress: ArrayLike) -> Floats:
@@ -38,4 +48,4 @@ class Passes(Policy):
         if not budget:
             raise ValueError("the passes rule needs the budget: give Context its planned_pairs")
         costs, stress = grades.costs(budget), self.stress * self.growth ** (view.progress - 0.5)
-        return Choice(grades.mixture(costs * allot_passes(grades.utility, costs, 1.0, stress)))
+        return Choice(grades.mixture(costs * allot_passes(shunning_noise(grades.utility), costs, 1.0, stress)))

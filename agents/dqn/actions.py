@@ -11,10 +11,9 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from agents.passes import Floats, allot_passes
+from agents.passes import LEAST_UTILITY, Floats, allot_passes
 
 STRESSES = np.array([1, 1.4, 2, 2.8, 4, 5.6, 8, 12, 20])
-LEAST_UTILITY = -8.0  # a grade is as useless here as anywhere below
 STATE_INPUTS, INPUTS = 6, 13  # the first inputs are the same for every action
 
 

@@ -18,7 +18,7 @@ from agents.dqn.experience import ALIGNMENT, EPOCHS, GAP, RECENT, Episode
 from agents.dqn.network import QLearning, QNetwork
 from agents.dqn.practice import practise
 from agents.dqn.simulator import fit_dynamics
-from agents.passes import Floats
+from agents.passes import Floats, shunning_noise
 from agents.policy import FEATURES, Bins, Choice, Policy, View
 from agents.replay import Replay
 
@@ -84,7 +84,7 @@ class DQN(Policy):
         judged = self.agent.appraiser.judge(observations, bins.informative)
         utility = bins.grades.utility + (judged - bins.mean(bins.grades.utility))[owners]
         costs = bins.grades.costs(view.planned_pairs)
-        shares = mixtures(utility, costs)
+        shares = mixtures(shunning_noise(utility), costs)
         # Only whole bins are observed. Within one, the grades are taken to have been drawn as its utility has it.
         within = shares.mean(0) + 1e-9 * costs
         within /= np.bincount(owners, within)[owners]

@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.dqn.actions import LEAST_UTILITY
 from agents.dqn.experience import ALIGNMENT, EPOCHS, GAP, PROGRESS, RECENT, UTILITY, Episode
 from agents.dqn.network import layers
-from agents.passes import Floats
+from agents.passes import LEAST_UTILITY, Floats
 
 HIDDEN, STEPS, BATCH, RATE, DECAY = 16, 1200, 128, 1e-2, 0.1
 FOLDS, COVERAGE = 3, 0.99

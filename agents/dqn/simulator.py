@@ -11,9 +11,9 @@ from dataclasses import astuple, dataclass, fields
 import numpy as np
 from scipy.optimize import least_squares
 
-from agents.dqn.actions import LEAST_UTILITY, focus
+from agents.dqn.actions import focus
 from agents.dqn.experience import GAP, PROGRESS, UTILITY, Episode
-from agents.passes import Floats
+from agents.passes import LEAST_UTILITY, Floats
 
 SEED_NOISE, GAP_NOISE, OFFSET_SPREAD, PACE_SPREAD = 0.015, 0.4, 0.5, 0.7  # the scales that weigh the fit's errors
 LATENESS = 4  # a validation counts by this power of its progress, since it is the end that matters

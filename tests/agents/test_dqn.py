@@ -13,7 +13,7 @@ from agents.dqn.experience import GAP, PROGRESS, UTILITY, Episode
 from agents.dqn.network import QLearning, QNetwork
 from agents.dqn.practice import DECISIONS, GRADES, Runs, greedy
 from agents.dqn.simulator import Dynamics, fit_dynamics
-from agents.passes import allot_passes
+from agents.passes import Passes, allot_passes
 from agents.policy import FEATURES, Bins, Grades
 from nmt_curriculum.runs.agent_file import SHIPPED_AGENT, load_agent
 
@@ -135,3 +135,14 @@ def test_a_small_corpus_is_stressed_otherwise_than_a_large_one(half_noise, shipp
         assert notes["action"] == max(notes["q_values"], key=notes["q_values"].get)
         chosen.add(notes["action"])
     assert len(chosen) > 1
+
+
+@pytest.mark.parametrize("passes", [5, 20, 80])
+def test_a_longer_budget_repeats_the_good_pairs_and_does_not_turn_to_noise(shipped, passes):
+    edges, utility = np.array([0, 1000, 10_000]), np.array([0.0, -12.0])
+    bins = Bins(edges, 10_000, np.array([0, 0.998]), Grades(edges, utility, np.ones(2)), "utility")
+    features = np.zeros((2, len(FEATURES)), np.float32)
+    features[:, UTILITY], features[1, GAP] = utility, -3
+    view = SimpleNamespace(features=lambda: features, progress=0.0, planned_pairs=1000 * passes)
+    for policy in (DQN(bins, 1, shipped.saved(), learning=False), Passes(bins, view.planned_pairs, stress=1)):
+        assert policy.choose(view).mixture.shares(edges) == pytest.approx([1, 0])
