@@ -38,6 +38,8 @@ def allot_passes(utility: Floats, costs: Floats, budget: ArrayLike, stress: Arra
 class Passes(Policy):
     """The passes rule, which learns nothing. Over the run the stress is multiplied by ``growth``."""
 
+    by_utility = True
+
     def __init__(self, bins: Bins, planned_pairs: float, stress: float = STRESS, growth: float = 1.0) -> None:
         if not (0 < stress < np.inf and 0 < growth < np.inf):
             raise ValueError(f"the stress and its growth must be above 0, got {stress}, {growth}")

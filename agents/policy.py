@@ -134,6 +134,7 @@ class Policy:
     """Subclasses implement ``choose``; those that learn set ``wants_reward`` and implement the rest."""
 
     wants_reward = False
+    by_utility = False  # it spends the budget by the passes rule, so a bin's share grows with its size
     decisions = 60  # how many a run should have, where the budget allows
     shortest_interval = 10  # updates; more where observing is costly
     last_stage = 0.0  # the progress at which the schedule's last stage begins; patience counts from there

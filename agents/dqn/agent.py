@@ -62,7 +62,7 @@ class Agent:
 class DQN(Policy):
     """A taught agent acts greedily: its probes see every bin without training on it. A fresh one has to explore."""
 
-    wants_reward = True
+    wants_reward = by_utility = True
     decisions = 30
 
     def __init__(self, bins: Bins, seed: int, saved: dict[str, Any] | None = None, learning: bool = True) -> None:

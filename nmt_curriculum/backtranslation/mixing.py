@@ -11,6 +11,7 @@ from nmt_curriculum.batches import Batch, Ints
 
 START, LAST_ROUND = 0.25, 0.85  # the progress at which the first round begins, and the last one has ended
 MOST_REVERSED = 0.5  # of the real pairs
+MOST_SYNTHETIC = (0.6, 0.97), (0.6, 0.1)  # points of progress, and the share of all pairs at each
 
 
 class BackTranslation:
@@ -24,6 +25,15 @@ class BackTranslation:
         self._pairs, self._augmenter, self._size = pairs, augmenter, int(pairs.bins.edges[-1])
         self._rng, self.reversed_share = np.random.default_rng([seed, 3]), 0.0
         pairs.restart(seed)
+
+    def limited(self, wanted: Mixture, progress: float) -> Mixture:
+        """Real pairs alone teach both directions how to read, and the model should end on them."""
+        synthetic, most = wanted.starts >= self._pairs.first, np.interp(progress, *MOST_SYNTHETIC)
+        asked = wanted.weights[synthetic].sum()
+        if asked <= most or synthetic.all():
+            return wanted
+        factors = np.where(synthetic, most / asked, (1 - most) / (1 - asked))
+        return Mixture(wanted.starts, wanted.stops, wanted.weights * factors)
 
     def plan(self, wanted: Mixture, progress: float) -> Mixture:
         """The mixture to train on. Until the model can translate backwards, it has only real pairs."""

@@ -86,6 +86,10 @@ class BinnedEnv(gymnasium.Env[Observation, Any]):
         """What can be trained on now, of the mixture that a policy asks for."""
         return mixture
 
+    def limited(self, mixture: Mixture) -> Mixture:
+        """With less of any bins that should not fill a run, however large they are."""
+        return mixture
+
     def interval_for(self, policy: Policy | type[Policy]) -> int:
         """Updates between the policy's decisions."""
         fitting = math.ceil(min(LONGEST_INTERVAL * Policy.decisions, self.budget) / policy.decisions)

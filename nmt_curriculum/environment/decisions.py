@@ -19,7 +19,7 @@ def begin_decision(env: BinnedEnv, policy: Policy, number: int) -> tuple[Record,
     if policy.wants_reward and env.tally.likelihood is None:
         env.reward()
     choice = policy.choose(env)
-    env.begin(choice.mixture)
+    env.begin(env.limited(choice.mixture) if policy.by_utility else choice.mixture)
     intervals = zip(env.mixture.starts.tolist(), env.mixture.stops.tolist(), env.mixture.weights.tolist(), strict=True)
     record = {
         "decision": number,

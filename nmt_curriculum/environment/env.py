@@ -69,6 +69,9 @@ class CurriculumEnv(BinnedEnv):
     def _trainable(self, mixture: Mixture) -> Mixture:
         return self._back.plan(mixture, self.progress) if self._back else mixture
 
+    def limited(self, mixture: Mixture) -> Mixture:
+        return self._back.limited(mixture, self.progress) if self._back else mixture
+
     def replan(self, updates: int) -> None:
         super().replan(updates)
         self.setup = self.setup.changed(max_update=updates)

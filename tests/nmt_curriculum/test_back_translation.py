@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 import torch
 
+from agents.baselines.schedules import Stages
 from agents.mixture import Mixture
 from data_prep.formats.lines import read_lines
 from data_prep.vocabulary.dictionary import EOS
 from nmt_curriculum.backtranslation.pairs import REVERSE_TAG, SYNTHETIC_TAG, tagged
 from nmt_curriculum.batches import Sentences
 from nmt_curriculum.cli.main import main
+from nmt_curriculum.environment.decisions import begin_decision
 from nmt_curriculum.environment.env import CurriculumEnv
 from nmt_curriculum.learners.files.checkpoint import load_checkpoint
 from nmt_curriculum.runs import rundir
@@ -56,6 +58,15 @@ def test_text_that_the_policy_does_not_want_costs_nothing(env, monkeypatch):
         assert not any(REVERSE_TAG in source for source, _ in trained_on(env, env.bins.only(0)))
 
 
+@pytest.mark.parametrize(("updates", "given"), [(0, 0.6), (60, 0.6), (99, 0.1)])
+@pytest.mark.parametrize("by_utility", [True, False])
+def test_synthetic_pairs_crowd_out_real_ones_only_by_fixed_weights(env, updates, given, by_utility):
+    policy = Stages([Mixture.over([0, env.pairs.first], [100, env.bins.edges[-1]], [1, 9])])
+    policy.by_utility, env.budget, env.tally.updates, env.pairs.round = by_utility, 100, updates, 1
+    record, _ = begin_decision(env, policy, 0)
+    assert sum(record["requested"][-2:]) == pytest.approx(given if by_utility else 0.9)
+
+
 def test_a_stopped_run_resumes_exactly_and_shows_its_pairs(train_command, tiny_text, tmp_path, monkeypatch):
     flags, update = ["--back-translate", "--back-translate-topk=3", "--policy=uniform-bins"], CurriculumEnv.update
 
@@ -87,6 +98,7 @@ def test_the_agent_decides_on_the_synthetic_bins(train_command, tmp_path):
     assert main(train_command(tmp_path, "--back-translate")) == 0
     assert [one["name"] for one in rundir.read_config(tmp_path)["bins"][-2:]] == ["synthetic0", "synthetic1"]
     assert all(len(record["requested"]) == 8 for record in rundir.read_log(tmp_path))
+    assert all(sum(record["requested"][-2:]) < 0.601 for record in rundir.read_log(tmp_path))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="binds Gloo to Linux's loopback interface")
