@@ -27,7 +27,7 @@ class BackTranslation:
         pairs.restart(seed)
 
     def limited(self, wanted: Mixture, progress: float) -> Mixture:
-        """Real pairs alone teach both directions how to read, and the model should end on them."""
+        """Only real pairs teach the source language and the reverse direction, and a model should end on them."""
         synthetic, most = wanted.starts >= self._pairs.first, np.interp(progress, *MOST_SYNTHETIC)
         asked = wanted.weights[synthetic].sum()
         if asked <= most or synthetic.all():

@@ -18,7 +18,6 @@ from nmt_curriculum.batches import Ints
 from nmt_curriculum.images.data.dataset import ImageSet, Split
 
 Batch = tuple[NDArray[np.uint8], Ints]  # pixels and labels
-RIGHT_LABEL = 4.0  # its weight in the utility; a label that is 87% sure to be wrong then counts as noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +86,11 @@ class RankedImages:
         self.bins = Bins(edges, scored, noise, self._grades(edges, ranked_scores, calibrated), order)
 
     def _grades(self, edges: Ints, scores: NDArray[np.float64], calibrated: bool) -> Grades:
-        """Utility follows the chance that a label is right, or else the image's place by score."""
-        edges, trained = grade_edges(edges), self._sources == 0
+        """Utility is on translation's scale: that of a pair's chance of being one, or else of its place by score."""
+        edges, weights, trained = grade_edges(edges), Weights(), self._sources == 0
         values = scores if calibrated else trained * np.cumsum(trained) / trained.sum()
         means = np.add.reduceat(values, edges[:-1]) / np.diff(edges)
-        utility = RIGHT_LABEL * log_probability(means) if calibrated else -Weights.literalness * means
+        utility = weights.translation * log_probability(means) if calibrated else -weights.literalness * means
         return Grades(edges, utility, np.ones(len(means)))
 
     def batch(self, ranks: Ints) -> Batch:

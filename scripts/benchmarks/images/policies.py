@@ -13,6 +13,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from data_prep.runtime.jobs import Job, JobOptions, run_jobs
 from nmt_curriculum.images.options import Budget, Curriculum, DataOptions, ScoreOptions, Steering, StudyOptions
 from nmt_curriculum.images.run import train_classifier
@@ -22,8 +24,8 @@ from nmt_curriculum.reports.spread import Spread
 from nmt_curriculum.reports.table import Table
 
 SETTINGS = ("permuted", "cifar10n", "clean")
-MEASURES = ("valid_accuracy", "test_accuracy", "cpu_seconds")
-SCORING = ScoreOptions(folds=2, repeats=2, score_epochs=5)
+MEASURES = ("valid_accuracy", "test_accuracy")
+QUICK_SCORING = ScoreOptions(folds=2, repeats=2, score_epochs=5)  # a sixth of the default's cost
 # The kinds that won under label noise in Wu et al. 2021: with a = 1.6, the hardest images are never admitted.
 PACINGS = [Curriculum("curriculum", "step", 1.6, start) for start in (0.4, 0.5, 0.6, 0.7, 0.8)]
 PACINGS += [
@@ -40,9 +42,9 @@ def data_options(folder: Path, setting: str) -> DataOptions:
     return DataOptions(str(folder / "cifar10/cifar10-jpeg.tar.xz"), **noise.get(setting, {}))
 
 
-def scored(task: Task, out: Path) -> Path:
+def scored(task: Task, out: Path, scoring: ScoreOptions = QUICK_SCORING) -> Path:
     if not (out / "scores" / TABLE).exists():
-        score_images(task, out / "scores", options=SCORING, study=StudyOptions(("cscore",)), jobs=JobOptions(1))
+        score_images(task, out / "scores", options=scoring, study=StudyOptions(("cscore",)), jobs=JobOptions(1))
     return out / "scores" / TABLE
 
 
@@ -57,9 +59,12 @@ def train(task: Task, table: Path, steps: int, how: Curriculum | str, seed: int)
 
 
 def compare(arguments: argparse.Namespace, setting: str) -> Table:
-    options, out = data_options(arguments.data, setting), arguments.out / setting
+    options, out = (
+        data_options(arguments.data, setting),
+        arguments.out / (setting + "-default" * arguments.default_scores),
+    )
     task = load_task(options)
-    table = scored(task, out)
+    table = scored(task, out, ScoreOptions() if arguments.default_scores else QUICK_SCORING)
 
     def runs(how: Curriculum | str, seeds: list[int], task: Task = task) -> list[dict]:
         key = f"{how},steps={arguments.steps},noisy-validation={task.options.noisy_validation}".replace(" ", "")
@@ -76,11 +81,18 @@ def compare(arguments: argparse.Namespace, setting: str) -> Table:
         found |= {
             f"{policy}, noisy validation": runs(policy, arguments.seeds, noisy) for policy in arguments.noisy_validation
         }
-    standard, rows = Spread.of(run["cpu_seconds"] for run in found["standard"]).mean, []
-    for name, results in found.items():
-        valid, test, seconds = (Spread.of(run[key] for run in results) for key in MEASURES)
-        rows.append([name, f"{valid:.2f}", f"{test:.2f}", f"{seconds.mean / standard:.2f}"])
-    return Table([setting, "valid %", "test %", f"time, of {standard:.1f} s"], rows)
+    rows = [[name, *(f"{Spread.of(run[key] for run in own):.2f}" for key in MEASURES)] for name, own in found.items()]
+    return Table([setting, "valid %", "test %"], rows)
+
+
+def overhead(arguments: argparse.Namespace, setting: str) -> str:
+    """Whole runs, in turn, after short ones that load what either needs."""
+    task = load_task(data_options(arguments.data, setting))
+    run, ways = partial(train, task, scored(task, arguments.out / setting)), (Curriculum("standard"), "dqn")
+    for how in ways:
+        run(2, how, 1)
+    seconds = np.array([[run(arguments.steps, how, seed)["cpu_seconds"] for how in ways] for seed in arguments.seeds])
+    return f"dqn takes {np.median(seconds[:, 1] / seconds[:, 0]):.2f} times as long: {seconds.round(1).tolist()}"
 
 
 if __name__ == "__main__":
@@ -94,6 +106,8 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--steps", type=int, default=1056)
+    parser.add_argument("--default-scores", action="store_true", help="score as `images score` does, not more quickly")
+    parser.add_argument("--overhead", action="store_true", help="only time dqn against standard training")
     parsed = parser.parse_args()
     for name in parsed.settings:
-        print(compare(parsed, name), end="\n\n", flush=True)
+        print((overhead if parsed.overhead else compare)(parsed, name), end="\n\n", flush=True)

@@ -16,7 +16,7 @@ import numpy as np
 from cleanlab.count import estimate_cv_predicted_probabilities
 from cleanlab.filter import find_label_issues
 from cleanlab.rank import get_label_quality_scores
-from policies import SCORING, data_options, scored
+from policies import QUICK_SCORING, data_options, scored
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import average_precision_score
@@ -89,7 +89,7 @@ def from_features(task: Task, arguments: argparse.Namespace) -> Iterator[list[st
 
 
 def from_probabilities(task: Task, out: Path) -> Iterator[list[str]]:
-    _, logits = estimate_cscores(task, Recipe(), SCORING, scored(task, out).parent, JobOptions(1), seed=1)
+    _, logits = estimate_cscores(task, Recipe(), QUICK_SCORING, scored(task, out).parent, JobOptions(1), seed=1)
     print(f"Of all {len(task.train):,} labels, {task.changed.mean():.1%} are wrong.")
     yield row("probabilities: ours", [partial(ours, task, logits)])
     yield row("probabilities: cleanlab", [partial(cleanlab, task, softmax(logits[: len(task.train)], axis=1))])
